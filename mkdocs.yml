@@ -6,6 +6,8 @@ theme:
   font: false
   features: [content.code.copy, navigation.sections, navigation.footer]
 
+extra_css: [wide.css]
+
 markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextvars import ContextVar, copy_context
 from functools import cache
+from importlib.util import find_spec
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -54,7 +55,9 @@ def run_all(
 def tracked(results: Iterable[Result], total: int, label: str | None) -> Iterator[Result]:
     """Pass results through. Work that outlasts a second shows a bar with the time left, on a terminal or notebook."""
     results, started = iter(results), time.monotonic()
-    visible = label and not _inside_job.get() and (sys.stderr.isatty() or "ipykernel" in sys.modules)
+    # In a notebook, rich draws with ipywidgets, and warns if that is absent.
+    screen = find_spec("ipywidgets") if "ipykernel" in sys.modules else sys.stderr.isatty()
+    visible = label and screen and not _inside_job.get()
     for done, result in enumerate(results, 1):
         yield result
         if visible and done < total and time.monotonic() - started > _QUIET_SECONDS:

@@ -16,9 +16,12 @@ from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 from types import ModuleType
 
+import matplotlib
 import pytest
 
 from surveyimpute.cli import main
+
+matplotlib.use("Agg")  # the lessons use pyplot, and must open no window
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]

@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from html import escape
 from typing import Any
 
@@ -45,7 +45,15 @@ def text_table(frame: pd.DataFrame, title: str = "", notes: Sequence[str] = ()) 
 
 
 def html_table(frame: pd.DataFrame, title: str = "", notes: Sequence[str] = ()) -> str:
-    table = formatted(frame.head(_MOST_ROWS)).to_html(index=False, border=0, escape=True)
+    shown = frame.head(_MOST_ROWS)
+    sides = ["right" if holds_figures(column) else "left" for _, column in shown.items()]
+
+    def row(tag: str, texts: Iterable[Any]) -> str:
+        cells = (f'<{tag} style="text-align: {side}">{escape(str(text))}</{tag}>' for text, side in zip(texts, sides))
+        return f"<tr>{''.join(cells)}</tr>"
+
+    body = "".join(row("td", texts) for texts in formatted(shown).itertuples(index=False))
+    table = f"<table><thead>{row('th', shown.columns)}</thead><tbody>{body}</tbody></table>"
     remarks = "".join(f"<p><small>{escape(note)}</small></p>" for note in _with_remainder(frame, notes))
     return f"<div>{f'<p><strong>{escape(title)}</strong></p>' * bool(title)}{table}{remarks}</div>"
 

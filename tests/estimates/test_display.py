@@ -53,6 +53,12 @@ def test_a_label_stays_text_in_html():
     assert "<script>" not in result._repr_html_() + result.explain()._repr_html_()
 
 
+def test_html_sets_words_to_the_left_and_figures_to_the_right():
+    html = BASE.mean("x", by="group")._repr_html_()
+    assert '<td style="text-align: left">a</td>' in html
+    assert '<th style="text-align: right">se</th>' in html
+
+
 def test_plots_are_figures_with_something_drawn():
     data = DATA.assign(group=DATA.group.mask(DATA.index % 6 == 0))
     imputed = design_of(data).impute(si.PMM(), ["y", "group"], m=2, variance="rubin", seed=1)
