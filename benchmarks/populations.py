@@ -17,15 +17,17 @@ PSU_SIZE = 100
 class Plan:
     strata: int
     psus: int  # sampled in each stratum; 0 for a sample of elements
-    rows: int  # sampled in each PSU
+    rows: int  # sampled in each PSU, or in each stratum of elements
+    sizes: tuple[int, ...] = ()  # of the strata of elements
 
 
 PLANS = {
     "30 strata of 2 PSUs": Plan(30, 2, 20),
     "12 strata of 3 PSUs": Plan(12, 3, 30),
     "15 clusters": Plan(1, 15, 60),
-    "stratified elements": Plan(2, 0, 0),
+    "stratified elements": Plan(2, 0, 600, (1200, 4800)),
     "25 strata of 2 small PSUs": Plan(25, 2, 10),
+    "most of the elements": Plan(2, 0, 600, (600, 800)),
 }
 
 
@@ -37,7 +39,7 @@ def population(plan, truth="linear"):
         psu = np.arange(6000 * PSU_SIZE) // PSU_SIZE
         stratum = psu % plan.strata
     else:
-        psu, stratum = np.arange(6000), np.repeat([0, 1], [1200, 4800])
+        psu, stratum = np.arange(sum(plan.sizes)), np.repeat([0, 1], plan.sizes)
     n = len(psu)
 
     def shared(codes, spread):
@@ -61,9 +63,10 @@ def draw(plan, truth, rng):
     """A sample with its weights. PSUs are drawn from so many that they need no fpc; elements have one."""
     people = population(plan, truth)
     if not plan.psus:
-        rows = np.append(rng.choice(1200, 600, replace=False), 1200 + rng.choice(4800, 600, replace=False))
-        sample = people.iloc[rows].reset_index(drop=True)
-        return sample.assign(w=np.repeat([2.0, 8.0], 600), fpc=np.repeat([1200, 4800], 600)).drop(columns="size")
+        first, second = (rng.choice(size, plan.rows, replace=False) for size in plan.sizes)
+        sample = people.iloc[np.append(first, plan.sizes[0] + second)].reset_index(drop=True)
+        sizes = np.repeat(plan.sizes, plan.rows)
+        return sample.assign(w=sizes / plan.rows, fpc=sizes).drop(columns="size")
     per_stratum = 6000 // plan.strata
     psus = [h + plan.strata * rng.choice(per_stratum, plan.psus, replace=False) for h in range(plan.strata)]
     listed = people.iloc[(np.ravel(psus)[:, None] * PSU_SIZE + np.arange(PSU_SIZE)).ravel()]

@@ -1,15 +1,16 @@
 """The half-samples in which an imputation is repeated."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from ..arrays import Floats, Ints, kernel
 from ..cells import Units
-from ..codes import compact
+from ..codes import compact, cross
 from ..errors import SurveyError
 from .hadamard import balanced_signs
-from .replicates import Blended, Factors, Jackknife, Replicates
+from .replicates import Adjusted, Blended, Factors, Jackknife, Replicates
 from .resampling import paired_counts
 from .stages import Stage
 
@@ -68,6 +69,20 @@ def smooth_replicates(base: Floats, stages: Sequence[Stage], rng: np.random.Gene
         return half_samples(base, stages, rng)
     n_strata = stratum.max() + 1
     return Jackknife(base, [Stage(units, stratum, np.zeros(n_strata), np.ones(n_strata), "remove")])
+
+
+def damped(replicates: Replicates, shares: Floats) -> Replicates:
+    """The same replicates, with each row's change of weight multiplied by its share."""
+    if not isinstance(replicates, Factors):
+        return Adjusted(replicates, lambda _, weights: replicates.base + shares * (weights - replicates.base))
+    # Units with the same share to a hundredth form a stratum, which keeps a replicate at a byte a unit.
+    units = replicates.units.codes
+    own = np.bincount(units, shares) / np.bincount(units)
+    hundredths = np.rint(100 * own).astype(np.intp)
+    stratum, source, _ = cross(replicates.stratum, len(replicates.steps), hundredths, 101, exact=True)
+    share = (np.bincount(stratum, own) / np.bincount(stratum))[:, None]
+    offsets = 1 + share * (replicates.offsets[source] - 1)
+    return replace(replicates, stratum=stratum, offsets=offsets, steps=share * replicates.steps[source])
 
 
 def _units_to_halve(stages: Sequence[Stage]) -> tuple[Units, Ints]:

@@ -65,6 +65,17 @@ class Sample:
         return self.stages[: last + 1]
 
     @cached_property
+    def fractions(self) -> Floats | None:
+        """Each row's sampling fraction over all stages, or None where the variance has no such correction."""
+        if not any(stage.fractions.any() or stage.unit_scales is not None for stage in self.stages):
+            return None
+        fractions = np.ones(len(self.base))
+        for stage in self.stages:
+            own = stage.fractions[stage.stratum] if stage.unit_scales is None else 1 - stage.unit_scales
+            fractions *= own[stage.units.codes]
+        return fractions if fractions.any() else None
+
+    @cached_property
     def replicates(self) -> Replicates | None:
         return None if self.base_replicates is None else self.calibrated(self.base_replicates)
 

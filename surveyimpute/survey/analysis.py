@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy import sparse
 
 from ..arrays import Floats
 from ..cells import Cells, Evaluation, Statistic
+from ..design.halves import damped
 from ..design.replicates import THREADED_ROWS, Replicates
 from ..design.sample import Sample
 from ..errors import SurveyError, is_number, listing
@@ -18,7 +20,7 @@ from ..parallel import run_all
 from ..variance.fractional import Fractioned, Fractions
 from ..variance.inference import Inference
 from ..variance.ordinary import averaged, ordinary
-from ..variance.reimpute import reimputed
+from ..variance.reimpute import Held, reimputed
 from ..variance.rubin import pooled
 from ..variance.scoreless import replicated_for
 from .domains import Domain, Grouping
@@ -42,6 +44,21 @@ class Source:
         halves = None if self.imputation is None else self.imputation.halves
         own = self.samples[0].replicates if halves is self.samples[0].base_replicates else None
         return None if halves is None else own or self.samples[0].calibrated(halves)
+
+    @cached_property
+    def damped_halves(self) -> Replicates | None:
+        """Under an fpc, the half-samples with each change of weight multiplied by the row's sampling fraction."""
+        sample, halves = self.samples[0], None if self.imputation is None else self.imputation.halves
+        if halves is None or sample.fractions is None:
+            return None
+        return sample.calibrated(damped(halves, sample.fractions))
+
+    def held(self, statistic: Statistic) -> Held:
+        """How the half-samples move a statistic whose filled values stay as they are."""
+        assert self.halves is not None
+        weights, gentle = self.samples[0].weights, self.damped_halves
+        changes = self.halves.changes(statistic, weights)
+        return Held(changes, None if gentle is None else gentle.changes(statistic, weights))
 
     @cached_property
     def fractions(self) -> Fractions | None:
@@ -108,38 +125,47 @@ class Analysis:
 
     def _infer(self, full: bool) -> Inference:
         record, halves = self.source.imputation, self.source.halves if self.affected else None
-        first = self.statistic(0)
+        first, finite = self.statistic(0), halves is not None and self.source.damped_halves is not None
         shared = replicated_for(self.completions[0][1], first)
 
-        def complete(statistic: Statistic, sample: Sample, halves: Replicates | None) -> tuple[Inference, Any]:
+        def complete(statistic: Statistic, sample: Sample, hold: bool) -> tuple[Inference, Any]:
             sample = shared if sample is self.completions[0][1] else replicated_for(sample, statistic)
             part = ordinary(sample, statistic, self.confidence, full)
-            return part, None if halves is None else halves.changes(statistic, sample.weights)
+            return part, self.source.held(statistic) if hold and halves is not None else None
 
         def job(i: int) -> tuple[Inference, Any]:
             statistic = self.statistic(i) if i else first
-            return complete(statistic, self.completions[i][1], halves if self.repeated is None else None)
+            return complete(statistic, self.completions[i][1], self.repeated is None or finite)
 
         large = len(self.source.variables) > THREADED_ROWS and first.has_scores
         indices = range(len(self.completions))
         parts, fixed = zip(*(run_all(job, indices) if large and len(indices) > 1 else map(job, indices)))
         if record is None or not self.affected:
             return parts[0]
-        redone = self._reimputed_statistics
+        redone, drawn = self._reimputed_statistics, (self._with_residuals() or fixed) if finite else ()
         if self.repeated is not None:
             assert self.source.fractions is not None
             inner = self._build(self.repeated, self.grouping.members[-1])
             statistic = Fractioned(inner, self.source.fractions, first.groups)
-            (part, changes), drawn = complete(statistic, shared, halves), averaged(parts)
+            (part, held), counted = complete(statistic, shared, True), averaged(parts)
             # Rows are counted in the drawn completions, where none is repeated.
-            parts, fixed = (replace(part, support=drawn.support, srs=drawn.srs, usage=drawn.usage),), (changes,)
+            parts, fixed = (replace(part, support=counted.support, srs=counted.srs, usage=counted.usage),), (held,)
             if not record.redone:
                 redone = lambda r: [replace(statistic, redo=True)]  # noqa: E731
         if record.variance == "rubin":
             return pooled(parts, full)
         if halves is None:
             return replace(averaged(parts), limits=None, method=f"{parts[0].method}; filled values taken as observed")
-        return reimputed(parts, fixed, halves, redone, full)
+        return reimputed(parts, fixed, drawn, halves, redone, full)
+
+    def _with_residuals(self) -> list[Held]:
+        """The completions with their best guesses given the spread of drawn values; none if there are no guesses."""
+        record, held = self.source.imputation, []
+        assert record is not None
+        for residuals, (fills, groups) in zip(record.residuals, cycle(zip(record.completions, self.grouping.members))):
+            drawn = {name: values + residuals.get(name, 0) for name, values in fills.items()}
+            held.append(self.source.held(self._build(record.completion(self.source.variables, drawn), groups)))
+        return held
 
     def _reimputed_statistics(self, r: int) -> Sequence[Statistic]:
         record, sample = self.source.imputation, self.source.samples[0]

@@ -41,6 +41,7 @@ _TERMS = {
     "N": "the noise of random imputation that is left in B",
     "F": "the variance over the same replicates with the filled values held fixed",
     "S": "the noise of random imputation in the estimate itself",
+    "C": "the part of B - F that the finite population correction removes",
 }
 
 
@@ -107,7 +108,9 @@ def explain(
     steps.append(("Sampling", sampling, None if table is None else table.head(_SHOWN)))
     terms = _terms(inference, figure) if inference.terms else None
     if terms is not None:
-        rule = "U + max(0, B - N - F + S)" if "F" in inference.terms else f"U + (1 + 1/{inference.rubin_completions}) B"
+        rule = f"U + max(0, B - N - F + S{' - C' * ('C' in inference.terms)})"
+        if inference.rubin_completions:
+            rule = f"U + (1 + 1/{inference.rubin_completions}) B"
         share = row["imputation_share"]
         text = f"{row['n_imputed']:,} of the rows rest on imputed values. V = {rule} = {row['se'] ** 2:.6g}"
         steps.append(

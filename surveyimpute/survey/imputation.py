@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from ..frames.variables import Variables
 from ..imputers.chain.convergence import settled
 from ..imputers.chain.fill import checked_seed, rows_in_scope
 from ..imputers.chain.loop import Outcome
-from ..imputers.chain.plan import Plan, make_plan
+from ..imputers.chain.plan import Plan, make_plan, plain_draw
 from ..imputers.chain.predictors import Setting
 from ..imputers.chain.request import Request
 from ..imputers.fractional import Fractional, Links, has_fixed_classes, link_donors
@@ -24,6 +25,7 @@ from ..variance.rubin import resampled_weights
 
 Fills = dict[Any, Floats]
 MOST_STORED_CELLS = 1_500_000_000
+_RESIDUAL_DRAWS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +33,7 @@ class Imputation:
     """Only the filled cells are kept: `cells` has each column's blank rows, and each `Fills` a value for each.
 
     `redone[r]` are the imputations of replicate r of `halves`. A deterministic imputer has one completion for all `m`.
+    Under an fpc, `residuals` are sets of amounts that give best guesses the spread of drawn values.
     """
 
     cells: dict[Any, Ints]
@@ -41,6 +44,7 @@ class Imputation:
     halves: Replicates | None = None
     redone: list[list[Fills]] = field(default_factory=list)
     links: Links | None = None
+    residuals: list[Fills] = field(default_factory=list)
     imputers: dict[Any, str] = field(default_factory=dict)
     guessed: list[Any] = field(default_factory=list)  # filled with best guesses, or dependent on them
     guessed_numbers: list[Any] = field(default_factory=list)  # those of them whose means are still sound
@@ -124,7 +128,25 @@ def impute(
         link_donors(plan, stream(4)) if fractional else None, notes=notes, measures=measures,
         trace=_stacked([outcome.trace for outcome in whole]),
     )  # fmt: skip
-    return _described(record, plan, roles.get("strata", []))
+    record = _described(record, plan, roles.get("strata", []))
+    if halves is not None and record.guessed_numbers and sample.fractions is not None:
+        record = replace(record, residuals=_residuals(record, plan.request, setting))
+    return record
+
+
+def _residuals(record: Imputation, request: Request, setting: Setting) -> list[Fills]:
+    """Values drawn from the same predictors, less the best guesses."""
+    used = [*request.imputers, *(name for names in record.predictors.values() for name in names)]
+    imputers = {name: plain_draw(request, name) for name in request.imputers}
+    plan = make_plan(replace(request, imputers=imputers, predictors=list(dict.fromkeys(used)), rounds=None), setting)
+    # Not the user's seed: an imputer that is not random must give one standard error in balanced half-samples.
+    rng = np.random.default_rng(0)
+    count = len(record.completions) if len(record.completions) > 1 else _RESIDUAL_DRAWS
+    draws = run_all(lambda _: plan.fills(plan.chain.run(rng)), range(count), n_jobs=1)
+    return [
+        {name: np.nan_to_num(drawn[name] - guesses[name]) for name in record.guessed_numbers}
+        for drawn, guesses in zip(draws, cycle(record.completions))
+    ]
 
 
 def _variance_method(request: Request, sample: Sample, variance: str, m: int) -> str:

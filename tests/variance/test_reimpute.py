@@ -1,4 +1,4 @@
-"""V = U + max(0, B - N - F + S), worked out again from what an imputer saw and returned."""
+"""V = U + max(0, B - N - F + S - C), worked out again from what an imputer saw and returned."""
 
 import numpy as np
 import pandas as pd
@@ -34,12 +34,17 @@ def sample(**shape):
     return clustered(blank=0.4, **shape).assign(row=lambda d: d.index)
 
 
-def added_variance(statistic, weights, completions, halves, redone, scale=1):
+def added_variance(statistic, weights, completions, halves, redone, scale=1, fractions=0):
     results = np.array([[statistic(y, w) for y in pair] for w, pair in zip(halves, redone)])
     b = results.mean(axis=1).var()
     n = results.var(axis=1, ddof=1).mean() / 2 * (len(halves) - 1) / len(halves)
     f = np.mean([np.var([statistic(y, w) for w in halves]) for y in completions])
-    return scale * (b - n - f) + np.var([statistic(y, weights) for y in completions], ddof=1) / M
+    c = 0
+    for y in completions:
+        held = np.array([statistic(y, w) for w in halves])
+        damped = [statistic(y, weights + fractions * (w - weights)) for w in halves]
+        c += 2 * np.cov(damped, results.mean(axis=1) - held, ddof=0)[0, 1] / M
+    return scale * (b - n - f) - c + np.var([statistic(y, weights) for y in completions], ddof=1) / M
 
 
 def mean(y, weights):
@@ -51,11 +56,27 @@ def test_the_formula(psus, fraction):
     data = sample(psus=psus).assign(f=fraction)
     imputed, *runs = record(design_of(data, fpc=fraction and "f"))
     u = (1 - (fraction or 0)) * np.mean([mean_and_variance(data, y)[1] for y in runs[0]])
-    v, df = u + max(0, added_variance(mean, data.w, *runs)), 6 * (psus - 1)
+    v, df = u + max(0, added_variance(mean, data.w, *runs, fractions=fraction or 0)), 6 * (psus - 1)
     df = df if psus == 2 else 1 / (1 / df + (1 - (u / v) ** 2) / 49)
     row = figure(imputed.mean("y"))
     assert v > u
     assert [row.se**2, row.se_naive**2, row.imputation_share, row.df] == pytest.approx([v, u, 1 - u / v, df])
+
+
+@pytest.mark.parametrize("kind", ["two stages", "probabilities"])
+def test_the_sampling_fraction_is_each_rows_own(kind):
+    data = sample(psus=4).assign(first=lambda d: 0.4 + d.stratum / 10, second=lambda d: 0.5 + d.psu / 10)
+    data = data.assign(p=(data["first"] * data["second"]).round(2), w=lambda d: 1 / d.p)
+    if kind == "probabilities":
+        design, fractions = si.Design.from_probabilities(data, "p"), data.p
+    else:
+        design = design_of(data, psu=["psu", "row"], fpc=["first", "second"])
+        fractions = data["first"] * data["second"]
+    imputed, *runs = record(design)
+    for result, statistic in [(imputed.mean("y"), mean), (imputed.glm("y ~ 1"), mean), (imputed.total("y"), np.dot)]:
+        terms = result.explain().terms.set_index("term").value
+        added = terms.B - terms.N - terms.F + terms.S - terms.C
+        assert added == pytest.approx(added_variance(statistic, data.w, *runs, fractions=fractions))
 
 
 @pytest.mark.filterwarnings("ignore::surveyimpute.SurveyWarning")

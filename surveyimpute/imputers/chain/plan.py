@@ -135,6 +135,13 @@ def make_plan(request: Request, setting: Setting) -> Plan:
     return Plan(request, rows, selection, chain, unit_weight)
 
 
+def plain_draw(request: Request, name: Any, weighted: bool = True) -> Imputer:
+    """A quick imputer that keeps the spread, for values that the user never sees."""
+    if request.variable(name).labels is not None:
+        return HotDeck(weighted=weighted)
+    return PMM(curved=False, weighted=weighted)
+
+
 def _with_derived_inputs(request: Request) -> Request:
     """A predictor that was assigned from imputed columns must follow them, so it enters through those columns."""
 
@@ -168,12 +175,9 @@ def _steps(
     native = len(kinds) == 1 and only.joint and not only.whole_donors
     weighted = any(kind.weighted for kind in kinds)
 
-    def helper(name: Any) -> Imputer:
-        categorical = request.variable(name).labels is not None
-        return only if native else HotDeck(weighted=weighted) if categorical else PMM(curved=False, weighted=weighted)
-
     wanted = [(request.imputers[name], name, selection.predictors[name]) for name in request.imputers]
-    wanted += [(helper(name), name, predictors) for name, predictors in selection.helpers.items()]
+    for name, predictors in selection.helpers.items():
+        wanted.append((only if native else plain_draw(request, name, weighted), name, predictors))
     wanted.sort(key=lambda entry: np.isnan(values[position[entry[1]]]).sum())
     grouped: dict[tuple[Imputer, Any], tuple[list[int], list[int]]] = {}
     for imputer, name, predictors in wanted:
