@@ -27,6 +27,7 @@ class Inference:
     terms: dict[str, Floats] = field(default_factory=dict)  # the parts of `added`, for explaining it
     random_halves: int = 0
     rubin_completions: int = 0
+    largest_fraction: float = 0.0  # of the design's sampling fractions
 
     @property
     def naive_variance(self) -> Floats:
@@ -54,8 +55,9 @@ class Inference:
         if self.random_halves:
             return np.where(share > 0, 1 / (1 / df + (1 - (1 - share) ** 2) / (self.random_halves - 1)), df)
         if self.rubin_completions:
-            # Barnard and Rubin (1999).
-            observed = np.where(np.isinf(df), df, (df + 1) / (df + 3) * df * (1 - share))
+            # Barnard and Rubin (1999). In a census the share is 1 however few the blanks, which would leave no df.
+            known = np.maximum(1 - share, self.largest_fraction * share)
+            observed = np.where(np.isinf(df), df, (df + 1) / (df + 3) * df * known)
             return np.where(share > 0, 1 / (share**2 / (self.rubin_completions - 1) + 1 / observed), df)
         return df
 

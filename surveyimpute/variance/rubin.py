@@ -14,7 +14,7 @@ from .inference import Inference
 from .ordinary import averaged
 
 
-def pooled(parts: Sequence[Inference], full: bool) -> Inference:
+def pooled(parts: Sequence[Inference], fractions: Floats | None, full: bool) -> Inference:
     result, m = averaged(parts), len(parts)
     between = cross_products(np.array([part.estimate for part in parts]) - result.estimate, 1 / (m - 1), full)
     return replace(
@@ -23,6 +23,7 @@ def pooled(parts: Sequence[Inference], full: bool) -> Inference:
         added=(1 + 1 / m) * between,
         terms={"B": between},
         rubin_completions=m,
+        largest_fraction=0.0 if fractions is None else fractions.max(),
     )
 
 

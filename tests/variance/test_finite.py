@@ -43,6 +43,13 @@ def test_a_census_with_few_blanks_has_a_steady_standard_error():
     np.testing.assert_allclose(errors, np.sqrt(1.25 * blanks * (1.1 + blanks / 600)), rtol=0.5)
 
 
+def test_rubins_rules_give_a_census_an_interval():
+    """All its variance lies between the ten completions, so it has nearly their nine degrees of freedom."""
+    row = figure(design_of(elements(1.0), fpc="f").impute(si.PMM(), "y", variance="rubin", seed=1).mean("y"))
+    assert 8.9 < row.df < 9
+    assert row.ci_low < row.estimate < row.ci_high
+
+
 def test_every_route_to_a_mean_agrees():
     imputed = design_of(elements(0.8, 200), fpc="f").impute(si.Fractional("stratum"), "y", seed=1)
     np.testing.assert_allclose(numbers(imputed.glm("y ~ 1")), numbers(imputed.mean("y")))
