@@ -90,6 +90,11 @@ def test_latex_runs_no_command():
     assert r"\begin{tabular}{lr}" in text
 
 
+def test_a_latex_table_longer_than_a_page_runs_on():
+    text = latex_text(pd.DataFrame({"x": range(100)}), "Long")
+    assert text.startswith(r"\begin{longtable}{r}") and r"\caption{Long} \\" in text and r"99 \\" in text
+
+
 def test_repeated_labels_are_shown_once_and_repeated_figures_always():
     frame = pd.DataFrame({"size": ["350", "350", "700"], "imputer": ["a", "b", "a"], "error": ["1.0 (0.1)"] * 3})
     rows = [line for line in latex_text(frame).splitlines() if "(0.1)" in line]

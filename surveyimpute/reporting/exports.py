@@ -12,6 +12,7 @@ from ..files.output import csv_text
 from .tables import formatted, holds_figures
 
 ENDINGS = {"csv": ".csv", "markdown": ".md", "latex": ".tex"}
+_LINES_ON_A_PAGE = 40
 
 # An underscore within a word is no emphasis, and a column's name stays readable without the backslash.
 _MARKDOWN_MARKS = re.compile(r"[\\`*\[\]<>|~&$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
@@ -60,15 +61,19 @@ def markdown_text(frame: pd.DataFrame, title: str = "") -> str:
 
 
 def latex_text(frame: pd.DataFrame, title: str = "") -> str:
-    """A `tabular` with the rules of the booktabs package; with a title, inside a captioned `table`."""
-    cells = Cells.of(frame)
-    lines = [rf"\begin{{tabular}}{{{''.join('r' if numeric else 'l' for numeric in cells.numeric)}}}", r"\toprule"]
-    lines += [_latex_row(cells.header, [False] * len(cells.header)), r"\midrule"]
+    """A `tabular` with the rules of booktabs, in a captioned `table` if it has a title; past a page, a `longtable`."""
+    cells, body = Cells.of(frame), []
+    sides = "".join("r" if numeric else "l" for numeric in cells.numeric)
+    head = [r"\toprule", _latex_row(cells.header, [False] * len(cells.header)), r"\midrule"]
     for row, starts_group in cells.grouped_rows():
-        lines += [r"\addlinespace"] * starts_group + [_latex_row(row, cells.numeric)]
-    lines += [r"\bottomrule", r"\end{tabular}"]
+        body += [r"\addlinespace"] * starts_group + [_latex_row(row, cells.numeric)]
+    caption = rf"\caption{{{_one_line(title).translate(_LATEX_MARKS)}}}"
+    if len(body) > _LINES_ON_A_PAGE:
+        first = [rf"{caption} \\", *head, r"\endfirsthead"] * bool(title)
+        lines = [rf"\begin{{longtable}}{{{sides}}}", *first, *head, r"\endhead", *body, r"\bottomrule"]
+        return "\n".join([*lines, r"\end{longtable}", ""])
+    lines = [rf"\begin{{tabular}}{{{sides}}}", *head, *body, r"\bottomrule", r"\end{tabular}"]
     if title:
-        caption = rf"\caption{{{_one_line(title).translate(_LATEX_MARKS)}}}"
         lines = [r"\begin{table}", r"\centering", caption, *lines, r"\end{table}"]
     return "\n".join([*lines, ""])
 
