@@ -14,9 +14,9 @@ from ..design.sample import Sample
 from ..errors import SurveyError, check_choice, check_count
 from ..frames.variables import Variables, as_frame, as_names
 from ..imputers.chain.fill import checked_seed
-from .analysis import Source
 from .estimators import Estimators
 from .sampling import probability_sample, staged_sample
+from .source import Source
 from .supplied import check_fay, replicate_columns, supplied_sample
 
 if TYPE_CHECKING:

@@ -10,11 +10,12 @@ from ..errors import SurveyError, check_choice, warn
 from ..statistics.intervals import SHARE_INTERVALS
 from ..statistics.tests import rao_scott
 from . import questions
-from .analysis import Analysis, Source
+from .analysis import Analysis
 from .domains import Domain
 from .estimate import Estimate, Test
 from .formulas import regression
 from .functions import own_function
+from .source import Source
 from .standardize import checked_standard, standardized
 
 

@@ -1,6 +1,6 @@
-"""Running an imputation on a design, and the record of its filled cells from which every later estimate is made."""
+"""Running an imputation on a design: on the full sample, and again in its half-samples."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from itertools import cycle
 from typing import Any
@@ -12,55 +12,19 @@ from ..design.halves import SUPPLIED_JACKKNIFE, blended, half_samples, smooth_re
 from ..design.replicates import Replicates, Supplied
 from ..design.sample import Sample
 from ..errors import SurveyError, check_choice, check_count, listing, warn
-from ..frames.variables import Variables
 from ..imputers.chain.convergence import settled
 from ..imputers.chain.fill import checked_seed, rows_in_scope
 from ..imputers.chain.loop import Outcome
 from ..imputers.chain.plan import Plan, make_plan, plain_draw
 from ..imputers.chain.predictors import Setting
 from ..imputers.chain.request import Request
-from ..imputers.fractional import Fractional, Links, has_fixed_classes, link_donors
+from ..imputers.fractional import Fractional, has_fixed_classes, link_donors
 from ..parallel import run_all, workers
 from ..variance.rubin import resampled_weights
+from .record import Fills, Imputation
 
-Fills = dict[Any, Floats]
 MOST_STORED_CELLS = 1_500_000_000
 _RESIDUAL_DRAWS = 5
-
-
-@dataclass(frozen=True, eq=False)
-class Imputation:
-    """Only the filled cells are kept: `cells` has each column's blank rows, and each `Fills` a value for each.
-
-    `redone[r]` are the imputations of replicate r of `halves`. A deterministic imputer has one completion for all `m`.
-    Under an fpc, `residuals` are sets of amounts that give best guesses the spread of drawn values.
-    """
-
-    cells: dict[Any, Ints]
-    completions: list[Fills]
-    variance: str
-    m: int
-    seed: int | None = None
-    halves: Replicates | None = None
-    redone: list[list[Fills]] = field(default_factory=list)
-    links: Links | None = None
-    residuals: list[Fills] = field(default_factory=list)
-    imputers: dict[Any, str] = field(default_factory=dict)
-    guessed: list[Any] = field(default_factory=list)  # filled with best guesses, or dependent on them
-    guessed_numbers: list[Any] = field(default_factory=list)  # those of them whose means are still sound
-    predictors: dict[Any, list[Any]] = field(default_factory=dict)
-    left_out: dict[Any, dict[Any, str]] = field(default_factory=dict)
-    with_design: list[Any] = field(default_factory=list)  # the columns whose model also had the strata and log weight
-    covered: dict[Any, list[Any]] = field(default_factory=dict)  # the data's columns that each one's fills reflect
-    bounds: dict[Any, tuple[float, float]] = field(default_factory=dict)
-    derived: dict[Any, str] = field(default_factory=dict)
-    gate_inputs: list[Any] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    measures: dict[str, float] = field(default_factory=dict)
-    trace: Floats = field(default_factory=lambda: np.empty((0, 0, 0, 2)))  # completions, rounds, columns, (mean, sd)
-
-    def completion(self, variables: Variables, fills: Fills) -> Variables:
-        return variables.completed({name: (self.cells[name], values) for name, values in fills.items()})
 
 
 def impute(

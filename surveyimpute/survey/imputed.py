@@ -13,11 +13,11 @@ import pandas as pd
 from ..design.sample import Sample
 from ..errors import SurveyError, listing
 from ..frames.variables import Variables, as_names
-from .analysis import Source
 from .design import Design
 from .estimate import Estimate
-from .imputation import Imputation
+from .record import Imputation
 from .sensitivity import Sensitivity, shifted
+from .source import Source
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

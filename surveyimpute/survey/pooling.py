@@ -11,8 +11,8 @@ from ..errors import SurveyError, listing
 from ..frames.variable import Variable
 from ..frames.variables import Variables, as_names
 from .design import Design
-from .imputation import Imputation
 from .imputed import ImputedDesign, imputed
+from .record import Imputation
 
 
 def pool(designs: Iterable[Design]) -> ImputedDesign:

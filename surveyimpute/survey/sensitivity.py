@@ -12,7 +12,7 @@ from ..frames.expressions import Expression
 from ..frames.variables import Variables
 from ..reporting.tables import Tabular
 from .estimate import Estimate
-from .imputation import Fills, Imputation
+from .record import Fills, Imputation
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -20,8 +20,8 @@ from ..files.output import whole_file
 from ..frames.variables import Variables
 from ..imputers.fractional import Links
 from .design import Design, Recipe
-from .imputation import Imputation
 from .imputed import imputed
+from .record import Imputation
 
 FORMAT, VERSION = "surveyimpute", 1
 _RECORDS = {kind.__name__: kind for kind in (Imputation, Links, Blended, Factors, Jackknife, Stage, Units)}
