@@ -1,4 +1,4 @@
-"""Draw docs/images/coverage.png from the first table of docs/coverage.md."""
+"""Draw docs/images/coverage.png from the table of four designs in docs/coverage.md."""
 
 import re
 from pathlib import Path
@@ -11,7 +11,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 
 
 def main():
-    table = re.search(r"(?m)(^\|.*\n)+", (DOCS / "coverage.md").read_text())[0]
+    table = re.search(r"(?m)(^\|.*\n)+", (DOCS / "coverage.md").read_text("utf-8").split("## Four designs")[1])[0]
     rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in table.splitlines()[2:]]
     means = [row for row in rows if row[1] == "mean"]
     figure, (axis,) = panels(1, size=(7.2, 2.7))
