@@ -228,7 +228,7 @@ class Estimate(Tabular):
         """How the standard error in row `figure` came about, with this sample's own numbers."""
         from .explain import explain
 
-        return explain(self._analysis, self._inference, self.to_frame(), figure, self._combination)
+        return explain(self._analysis, self._inference, self.display_frame(), figure, self._combination)
 
     def plot(self) -> "Figure":
         """Each estimate with its interval; after imputation, the naive interval too."""

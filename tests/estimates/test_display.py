@@ -42,6 +42,14 @@ def test_each_stratums_contribution():
     assert design_of(table_t()).total("y").explain().strata.variance.tolist() == pytest.approx([4, 12])
 
 
+def test_an_explanation_uses_the_files_labels():
+    data = table_t(sex=[1, 2, 1, 2, 1])
+    data.attrs["value_labels"] = {"stratum": {1: "north", 2: "south"}, "sex": {1: "female", 2: "male"}}
+    explanation = design_of(data).total("y", by="sex").explain(1)
+    assert "sex male" in explanation.title
+    assert explanation.strata.stratum.tolist() == ["north", "south"]
+
+
 def test_the_terms_of_reimputation_add_up():
     result = BASE.impute(si.PMM(), "y", seed=1).mean("y")
     t = result.explain().terms.set_index("term").value
