@@ -65,7 +65,7 @@ class Sample:
         return self.stages[: last + 1]
 
     @cached_property
-    def fractions(self) -> Floats | None:
+    def sampling_fractions(self) -> Floats | None:
         """Each row's sampling fraction over all stages, or None where the variance has no such correction."""
         if not any(stage.fractions.any() or stage.unit_scales is not None for stage in self.stages):
             return None

@@ -96,7 +96,7 @@ class Analysis:
             if not record.redone:
                 redone = lambda r: [replace(statistic, redo=True)]  # noqa: E731
         if record.variance == "rubin":
-            return pooled(parts, shared.fractions, full)
+            return pooled(parts, shared.sampling_fractions, full)
         if halves is None:
             return replace(averaged(parts), limits=None, method=f"{parts[0].method}; filled values taken as observed")
         return reimputed(parts, fixed, drawn, halves, redone, full)

@@ -93,7 +93,7 @@ def impute(
         trace=_stacked([outcome.trace for outcome in whole]),
     )  # fmt: skip
     record = _described(record, plan, roles.get("strata", []))
-    if halves is not None and record.guessed_numbers and sample.fractions is not None:
+    if halves is not None and record.guessed_numbers and sample.sampling_fractions is not None:
         record = replace(record, residuals=_residuals(record, plan.request, setting))
     return record
 

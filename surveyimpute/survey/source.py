@@ -35,9 +35,9 @@ class Source:
     def damped_halves(self) -> Replicates | None:
         """Under an fpc, the half-samples with each change of weight multiplied by the row's sampling fraction."""
         sample, halves = self.samples[0], None if self.imputation is None else self.imputation.halves
-        if halves is None or sample.fractions is None:
+        if halves is None or sample.sampling_fractions is None:
             return None
-        return sample.calibrated(damped(halves, sample.fractions))
+        return sample.calibrated(damped(halves, sample.sampling_fractions))
 
     def held(self, statistic: Statistic) -> Held:
         """How the half-samples move a statistic whose filled values stay as they are."""
