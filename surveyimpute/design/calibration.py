@@ -6,8 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
-from scipy.linalg import blas, lapack
+from scipy import linalg, special
 
 from ..arrays import Floats, Ints, frozen, kernel
 from ..cells import Cells, Evaluation, Units
@@ -16,8 +15,6 @@ from ..errors import SurveyError
 from .replicates import Adjusted, Replicates
 
 MOST_RESIDUALS = 300_000_000  # units times figures
-_MET = 1e-6
-_STEP_SIZES = [0.5**halvings for halvings in range(25)]
 
 
 class Margins(NamedTuple):
@@ -107,16 +104,8 @@ class Calibration:
         _add_products(gram, sums, self.x)
         return gram
 
-    def _met(self, sums: Floats, x: Margins) -> Floats:
-        totals = np.zeros(len(self.totals))
-        _add_totals(totals, sums, x)
-        return totals
-
-    @cached_property
-    def _sizes(self) -> Floats:
-        """What each total's gap is measured against."""
-        sizes = self._met(self._base_sums, self.x._replace(values=np.abs(self.x.values)))
-        return np.maximum(sizes, np.abs(self.totals)) + 1e-300
+    def _met(self, sums: Floats, values: Floats) -> Floats:
+        return np.bincount(self.x.positions.ravel(), (values * sums[:, None]).ravel(), len(self.totals))
 
     def _ratios(self, u: Floats, method: str) -> tuple[Floats, Floats]:
         """F(u) and its derivative."""
@@ -133,25 +122,26 @@ class Calibration:
 
     def _solve(self, sums: Floats, method: str, multipliers: Floats) -> tuple[Floats, Floats]:
         """Newton's method with step halving. Returns the multipliers and each total's relative gap."""
+        sizes = np.maximum(self._met(np.abs(sums), np.abs(self.x.values)), np.abs(self.totals)) + 1e-300
 
         def state(multipliers: Floats) -> tuple[Floats, Floats, float]:
             ratios, slopes = self._ratios(self.x.times(multipliers), method)
-            gaps = self.totals - self._met(sums * ratios, self.x)
-            return gaps, slopes, blas.dnrm2(gaps / self._sizes)
+            gaps = self.totals - self._met(sums * ratios, self.x.values)
+            return gaps, slopes, float(np.linalg.norm(gaps / sizes))
 
         gaps, slopes, error = state(multipliers)
         for _ in range(100):
             if error < 1e-12:
                 break
             step = _least_squares(self._gram(sums * slopes), gaps[:, None])[:, 0]
-            for size in _STEP_SIZES:
+            for size in 0.5 ** np.arange(25):
                 trial = state(multipliers + size * step)
                 if trial[2] < error * (1 - 1e-6):
                     break
             else:
                 break
             multipliers, (gaps, slopes, error) = multipliers + size * step, trial
-        return multipliers, np.abs(gaps) / self._sizes
+        return multipliers, np.abs(gaps) / sizes
 
 
 class Recalibrated(Adjusted):
@@ -169,33 +159,17 @@ class Recalibrated(Adjusted):
         return sum(not met for _, _, met in self.fits.values())
 
 
+_MET = 1e-6
+
+
 def _least_squares(gram: Floats, right: Floats) -> Floats:
-    """Margins overlap, so the equations are singular by design. Cholesky's method with pivots finds the redundant ones.
-
-    Scaling keeps units of measurement out of the rank, and drops a total that no row adds to.
-    """
-    scale = np.sqrt(np.abs(gram.diagonal()))[:, None]
+    """Margins overlap, so the equations are singular by design. Scaling keeps units of measurement out of the rank."""
+    scale = np.sqrt(np.abs(np.diag(gram)))[:, None]
     scale[scale == 0] = np.inf
-    factor, pivots, rank, _ = lapack.dpstrf((gram / scale / scale.T).T, 1e-12, overwrite_a=True)
-    order, solution = pivots - 1, np.zeros(right.shape)
-    if not rank or not right.size:
-        return solution
-    upper, right = np.asfortranarray(factor[:rank, :rank]), (right / scale)[order]
-    kept = right[:rank]
-    if rank < len(gram):
-        # Each redundant equation is a mix of the others. What it disagrees by is shared among them all.
-        mix = lapack.dtrtrs(upper, factor[:rank, rank:])[0]
-        kept += mix @ lapack.dposv(mix.T @ mix + np.eye(len(gram) - rank), right[rank:] - mix.T @ kept)[1]
-    solution[order[:rank]] = lapack.dpotrs(upper, kept)[0]
-    return solution / scale
-
-
-@kernel
-def _add_totals(totals: Floats, sums: Floats, x: Margins) -> None:
-    positions, values = x
-    for p in range(len(sums)):
-        for a in range(positions.shape[1]):
-            totals[positions[p, a]] += sums[p] * values[p, a]
+    if not right.size:
+        return right
+    solution = linalg.lstsq(gram / scale / scale.T, right / scale, 1e-12, check_finite=False, lapack_driver="gelsy")
+    return solution[0] / scale
 
 
 @kernel

@@ -58,6 +58,15 @@ def test_a_replicate_that_loses_a_category_is_reported():
         design.calibrate({"rare": {True: 30, False: 2300}}).mean("y")
 
 
+def test_a_supplied_replicate_with_a_negative_category_meets_the_totals():
+    data = clustered().assign(rare=lambda d: d.index < 2)
+    weights = design_of(data).replicate("brr", fay=0.5).replicate_weights()
+    weights.iloc[:2, 0] = -1.0
+    design = si.Design.from_replicates(pd.concat([data, weights], axis=1), "w", list(weights), "brr", fay=0.5)
+    calibrated = design.calibrate({"rare": {True: 30, False: 1500}}).replicate_weights()
+    np.testing.assert_allclose(calibrated[data.rare].sum(), 30)
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
