@@ -55,9 +55,7 @@ def run_all(
 def tracked(results: Iterable[Result], total: int, label: str | None) -> Iterator[Result]:
     """Pass results through. Work that outlasts a second shows a bar with the time left, on a terminal or notebook."""
     results, started = iter(results), time.monotonic()
-    # In a notebook, rich draws with ipywidgets, and warns if that is absent.
-    screen = find_spec("ipywidgets") if "ipykernel" in sys.modules else sys.stderr.isatty()
-    visible = label and screen and not _inside_job.get()
+    visible = label and not _inside_job.get() and _can_draw_a_bar()
     for done, result in enumerate(results, 1):
         yield result
         if visible and done < total and time.monotonic() - started > _QUIET_SECONDS:
@@ -65,6 +63,16 @@ def tracked(results: Iterable[Result], total: int, label: str | None) -> Iterato
             from rich.progress import track
 
             yield from track(results, str(label), total, done, console=Console(stderr=True), transient=True)
+
+
+def _can_draw_a_bar() -> bool:
+    """In a notebook, rich draws with ipywidgets, and warns if that is absent."""
+    return _has_ipywidgets() if "ipykernel" in sys.modules else sys.stderr.isatty()
+
+
+@cache
+def _has_ipywidgets() -> bool:
+    return find_spec("ipywidgets") is not None
 
 
 @cache

@@ -80,6 +80,10 @@ class Variables:
             raise no_such_column(name, self.names)
         return self.frame[name]
 
+    def label(self, name: Any, code: Any) -> Any:
+        """The label that came with the file for this code of a column, or else the code."""
+        return self.frame.attrs.get("value_labels", {}).get(name, {}).get(code, code)
+
     def __getitem__(self, name: Any) -> Variable:
         if self.source is not None and not self.filled_inputs([name]):
             return self.source[name]

@@ -102,9 +102,11 @@ class Analysis:
         return reimputed(parts, fixed, drawn, halves, redone, full)
 
     def _with_residuals(self) -> list[Held]:
-        """The completions with their best guesses given the spread of drawn values; none if there are no guesses."""
-        record, held = self.source.imputation, []
+        """The completions with their best guesses given the spread of drawn values; none if no guess is read."""
+        record, held = self.source.imputation, list[Held]()
         assert record is not None
+        if set(self.filled).isdisjoint(record.guessed_numbers):
+            return held
         for residuals, (fills, groups) in zip(record.residuals, cycle(zip(record.completions, self.grouping.members))):
             drawn = {name: values + residuals.get(name, 0) for name, values in fills.items()}
             held.append(self.source.held(self._build(record.completion(self.source.variables, drawn), groups)))

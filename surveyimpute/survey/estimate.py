@@ -106,10 +106,11 @@ class Estimate(Tabular):
         return frame
 
     def _worded_labels(self) -> dict[Any, list[Any]]:
-        own, words = self._labels, self._analysis.source.variables.frame.attrs.get("value_labels", {})
-        worded = {name: [words[name].get(value, value) for value in own[name]] for name in own.keys() & words.keys()}
+        own, variables = self._labels, self._analysis.source.variables
+        labelled = own.keys() & variables.frame.attrs.get("value_labels", {}).keys()
+        worded = {name: [variables.label(name, value) for value in own[name]] for name in labelled}
         if "level" in own and self._analysis.question.kind == "proportion":
-            worded["level"] = [words.get(name, {}).get(v, v) for name, v in zip(own["variable"], own["level"])]
+            worded["level"] = [variables.label(name, v) for name, v in zip(own["variable"], own["level"])]
         return worded
 
     @property

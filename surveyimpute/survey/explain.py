@@ -173,9 +173,8 @@ def _sampling(analysis: Analysis, combination: Floats) -> tuple[pd.DataFrame | N
     stage = sample.stages[0]
     rows = np.unique(stage.stratum[stage.units.codes], return_index=True)[1]
     variables = analysis.completions[0][0]
-    words = analysis.source.variables.frame.attrs.get("value_labels", {})
     labels = [
-        [words.get(name, {}).get(code, code) for code in variables[name].take(rows).to_array()]
+        [variables.label(name, code) for code in variables[name].take(rows).to_array()]
         for name in analysis.source.strata
     ]
     names = ["/".join(f"{v:g}" if isinstance(v, float) else str(v) for v in values) for values in zip(*labels)]
