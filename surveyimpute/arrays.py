@@ -19,9 +19,18 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function) -> Function:
     """Compile a loop: cached on disk, free of the GIL, and dividing by zero as numpy does."""
+    return _compiled(function)
+
+
+def summing_kernel(function: Function) -> Function:
+    """The same for a loop whose sums may be added up in any order, as BLAS adds them."""
+    return _compiled(function, fastmath={"reassoc", "contract"})
+
+
+def _compiled(function: Function, **options: Any) -> Function:
     import numba  # Only here, since reading a file needs the names above and no compiler.
 
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
     with suppress(RuntimeError):  # with no folder to write to, as in a read-only container, each process compiles
         compiled.enable_caching()
     return cast(Function, compiled)
