@@ -1,11 +1,12 @@
 """Codes that look like numbers but lose their meaning as numbers: 01 beside 1, and 1,2 as a multiple choice."""
 
-import math
 import re
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ..errors import Argument, warn
 from .cells import is_blank_word
@@ -48,10 +49,9 @@ def told_apart_as_text(text: pd.Series, column: pd.Series, decimal: str, file: P
         return False
     # No list of items has a 1.05 or a 1.00, as amounts do.
     code = re.compile(rf"\s*(-?\d+|\d+[{decimal}](0|[1-9]\d*))\s*")
-    first = zip(text.array[:_TRIAL_ROWS].tolist(), column.to_numpy()[:_TRIAL_ROWS].tolist())
-    if not all(code.fullmatch(cell) for cell, number in first if not math.isnan(number)):
-        return False
-    if not _may_have_spare_zeros(text, column):
+    cells, numbers = pa.array(text.array), column.to_numpy()
+    first = cells[:_TRIAL_ROWS].filter(~np.isnan(numbers[:_TRIAL_ROWS])).unique()
+    if not all(map(code.fullmatch, first.to_pylist())) or not _may_have_spare_zeros(cells, numbers):
         return False
     spellings = text[column.notna()].drop_duplicates().str.strip().drop_duplicates()
     if clash := _same_number(spellings[spellings.str.isdigit()], column):
@@ -80,12 +80,12 @@ def _read_as_choices(lists: list[list[str]]) -> bool:
     return seconds <= firsts or all(int(first) < int(second) for first, second in pairs)
 
 
-def _may_have_spare_zeros(text: pd.Series, column: pd.Series) -> bool:
+def _may_have_spare_zeros(cells: pa.Array, numbers: np.ndarray) -> bool:
     """A quick look, which spares most columns the search for their distinct values."""
-    numbers = column.to_numpy()
-    if (text.str.startswith(("0", " 0")).to_numpy() & (numbers >= 1)).any():
+    has_leading_zero = pc.or_(pc.starts_with(cells, "0"), pc.starts_with(cells, " 0"))
+    if (np.asarray(has_leading_zero) & (numbers >= 1)).any():
         return True
-    return column.dtype.kind == "f" and bool((text.str.endswith("0").to_numpy() & (np.floor(numbers) < numbers)).any())
+    return numbers.dtype.kind == "f" and (np.asarray(pc.ends_with(cells, "0")) & (np.floor(numbers) < numbers)).any()
 
 
 def _same_number(spellings: pd.Series, numbers: pd.Series) -> str | None:

@@ -21,7 +21,9 @@ from .numerals import ANY_NUMBER, find_decimal, parse_numbers, plain_numbers
 from .request import Request
 
 Rows = list[list[str]]
+Columns = dict[str, pd.Series]
 HEAD_LINES = 50
+_THREADED_ROWS = 20_000
 _YEAR = re.compile(r"(19|20)\d\d")
 _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|totaal|totale)\s*:?", re.IGNORECASE)
 
@@ -46,7 +48,8 @@ def find_header(head: Rows, header: int | None, skip: Sequence[int], file: Path)
             )
         return header
 
-    numbers = {line: [cell for cell in cells if re.fullmatch(ANY_NUMBER, cell)] for line, cells in filled.items()}
+    numerals = set(filter(re.compile(ANY_NUMBER).fullmatch, set().union(*filled.values())))
+    numbers = {line: [cell for cell in cells if cell in numerals] for line, cells in filled.items()}
     fullest = max(map(len, filled.values()))
     header, *below = [line for line, cells in filled.items() if 2 * len(cells) > fullest]
     for line in below:
@@ -96,36 +99,52 @@ def tidy_table(
     missing_codes, kept = request.codes_by_column(list(grid)), request.text_columns(list(grid))
     if is_number is not None:
         is_number = is_number.loc[grid.index, list(names)].rename(columns=names)
-    typed = grid if is_number is None else grid.mask(is_number, "")
+    # Most columns are plain numbers with a decimal point. They need no search for commas, and no second reading.
+    texts = _columns_except(grid, kept)
+    plain = _plain_columns(texts, ".")
+    typed = texts if is_number is None else _columns_except(grid.mask(is_number, ""), kept)
     with_commas = [
-        name for name, text in typed.items() if name not in kept and text.str.contains(",", regex=False).any()
+        name for name, text in typed.items() if name not in plain and text.str.contains(",", regex=False).any()
     ]
     lists = [
-        name for name in with_commas if holds_lists_of_codes(grid[name], decimal, missing_codes.get(name, []), file)
+        name for name in with_commas if holds_lists_of_codes(texts[name], decimal, missing_codes.get(name, []), file)
     ]
-    decimal = decimal or find_decimal(typed.drop(columns=[*kept, *lists]), with_commas, sep, file)
+    decimal = decimal or find_decimal(_columns_except(typed, lists), plain, with_commas, sep, file)
     if is_number is not None and decimal == ",":
         grid = grid.mask(is_number, grid.apply(lambda text: text.str.replace(".", ",")))
-    grid = _without_total(grid, decimal, file)
+    body = _without_total(grid, decimal, file)
+    if decimal != "." or body is not grid:
+        texts = _columns_except(body, [*kept, *lists])
+        plain = _plain_columns(texts, decimal)
 
-    columns, blanked = _typed_columns(grid.drop(columns=[*kept, *lists]), decimal, missing_codes, file)
-    columns |= {name: grid[name].str.strip().mask(is_blank_word) for name in lists}
-    columns |= {name: grid[name].mask(_is_empty) for name in kept}
-    return Contents(pd.DataFrame({name: columns[name] for name in grid}, copy=False), blanked=blanked)
+    columns, blanked = _typed_columns(_columns_except(texts, lists), plain, decimal, missing_codes, file)
+    columns |= {name: body[name].str.strip().mask(is_blank_word) for name in lists}
+    columns |= {name: body[name].mask(_is_empty) for name in kept}
+    return Contents(pd.DataFrame({name: columns[name] for name in body}, copy=False), blanked=blanked)
+
+
+def _columns_except(columns: pd.DataFrame | Columns, names: list[str]) -> Columns:
+    return {name: column for name, column in columns.items() if name not in names}
+
+
+def _plain_columns(texts: Columns, decimal: str) -> Columns:
+    """As numbers, those of the columns that are plainly numbers."""
+    # On short columns, threads would only take turns.
+    is_long = any(len(text) > _THREADED_ROWS for text in texts.values())
+    with ThreadPoolExecutor(None if is_long else 1) as pool:
+        columns = list(pool.map(lambda text: plain_numbers(text, decimal), texts.values()))
+    return {name: column for name, column in zip(texts, columns) if column is not None}
 
 
 def _typed_columns(
-    grid: pd.DataFrame, decimal: str, missing_codes: dict[str, list], file: Path
-) -> tuple[dict[str, pd.Series], dict[str, pd.Series]]:
+    texts: Columns, plain: Columns, decimal: str, missing_codes: dict[str, list], file: Path
+) -> tuple[Columns, Columns]:
     """Each column with its type, and the words of `missing_codes` that were made blank in it."""
-    texts = dict(grid.items())
-    with ThreadPoolExecutor() as pool:
-        columns = dict(zip(texts, pool.map(lambda text: plain_numbers(text, decimal), texts.values())))
-    others = [name for name, column in columns.items() if column is None]
-    _refuse_second_header(grid[others], decimal, missing_codes, file)
-    blanked = {}
-    for name in others:
-        columns[name], blanked[name] = typed_column(texts[name], decimal, missing_codes.get(name, []), file)
+    others = {name: text for name, text in texts.items() if name not in plain}
+    _refuse_second_header(others, decimal, missing_codes, file)
+    columns, blanked = dict(plain), {}
+    for name, text in others.items():
+        columns[name], blanked[name] = typed_column(text, decimal, missing_codes.get(name, []), file)
     for name, text in texts.items():
         if told_apart_as_text(text, columns[name], decimal, file):
             columns[name] = text.str.strip().mask(columns[name].isna())
@@ -193,16 +212,17 @@ def _without_total(grid: pd.DataFrame, decimal: str, file: Path) -> pd.DataFrame
     return grid
 
 
-def _refuse_second_header(grid: pd.DataFrame, decimal: str, missing_codes: dict[str, list], file: Path) -> None:
+def _refuse_second_header(texts: Columns, decimal: str, missing_codes: dict[str, list], file: Path) -> None:
     """A line of units or question texts shows as words on top of several columns of numbers."""
     words = []
-    for name, text in grid.iloc[:HEAD_LINES].items():
+    for name, column in texts.items():
+        text = column.iloc[:HEAD_LINES]
         if len(text) > 2 and name not in missing_codes and plain_numbers(text, decimal) is None:
             below = plain_numbers(text.iloc[1:], decimal)
             if below is not None and below.notna().any() and not re.search(r"^\W*\d", text.iloc[0]):
                 words.append(text.iloc[0])
     if len(words) > 1:
-        line = grid.index[0]
+        line = text.index[0]
         raise SurveyError(
             f"{file}, line {line}: {listing(map(repr, words))} stand above numbers. Leave out a line of units with ",
             Argument("skip", [line]),

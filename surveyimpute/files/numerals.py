@@ -29,7 +29,7 @@ ANY_NUMBER = f"(?:{_pattern('.')}|{_pattern(',')})"
 
 def plain_numbers(text: pd.Series, decimal: str) -> pd.Series | None:
     """The column as numbers, if every cell is a plainly written number or a common blank."""
-    if (numbers := _cast(pa.array(text), decimal)) is None:
+    if (numbers := _cast(pa.array(text.array), decimal)) is None:
         return None
     values = numbers.to_numpy(zero_copy_only=False)
     if values.dtype.kind == "f" and (np.abs(values) >= WHOLE_FLOATS).any() and is_long_identifier(text):
@@ -89,11 +89,18 @@ def parse_numbers(text: pd.Series, decimal: str) -> pd.Series:
     return pd.Series(pa.array(plain).cast(pa.float64()).to_numpy(zero_copy_only=False), text.index)
 
 
-def find_decimal(grid: pd.DataFrame, with_commas: list[str], sep: str | None, file: Path) -> str:
-    """The file's decimal mark, from numbers that can be read in only one way. `with_commas` names columns."""
+def find_decimal(
+    texts: dict[str, pd.Series], plain: dict[str, pd.Series], with_commas: list[str], sep: str | None, file: Path
+) -> str:
+    """The file's decimal mark, from numbers that can be read in only one way.
+
+    `plain` has the columns that are plain numbers with a decimal point, and `with_commas` names those with a comma.
+    """
     examples: dict[str, str] = {}
-    for name, whole_column in grid.items():
-        column = whole_column.iloc[:: max(1, len(grid) // _SAMPLE_ROWS)]
+    for name, whole_column in texts.items():
+        if name in plain and ("." in examples or plain[name].dtype.kind == "i"):
+            continue
+        column = whole_column.iloc[:: max(1, len(whole_column) // _SAMPLE_ROWS)]
         if not column.str.contains("[.,]").any():
             if name not in with_commas:
                 continue

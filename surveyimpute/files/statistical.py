@@ -1,6 +1,7 @@
 """Reading SAS, SPSS and Stata files, with their labels and declared missing codes."""
 
 from pathlib import Path
+from string import ascii_letters
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,9 @@ from .labels import Code, Contents, plain_code, text_series, without_declared_co
 from .request import Request
 from .times import clock_of
 
+_LETTERS = f"{ascii_letters}_"  # Stata's missing values are .a to .z, and SAS's .A to .Z and ._
+_LETTER_CODES = pd.CategoricalDtype([f".{letter}" for letter in _LETTERS])
+
 
 def read_statistical(file: Path, program: str, request: Request, encoding: str | None = None) -> Contents:
     require_whole(file, encoding)
@@ -19,8 +23,9 @@ def read_statistical(file: Path, program: str, request: Request, encoding: str |
     kept = request.text_columns(list(cells))
     columns, labels, blanked, clocks = {}, {}, {}, {}
     for name, values in cells.items():
-        is_text = meta.readstat_variable_types[name] == "string"
-        column, codes = (text_series(values), None) if is_text else _without_letter_codes(values)
+        kind = meta.readstat_variable_types[name]
+        is_text, has_letters = kind == "string", name in meta.missing_user_values
+        column, codes = (text_series(values), None) if is_text else _numbers(values, kind, has_letters)
         if ranges := meta.missing_ranges.get(name):
             column, codes = without_declared_codes(column, [(ends["lo"], ends["hi"]) for ends in ranges])
         named = meta.variable_value_labels.get(name, {})
@@ -53,13 +58,16 @@ def _code(code: Any, is_text: bool) -> Code:
     return f".{code}" if isinstance(code, str) and not is_text else plain_code(code)
 
 
-def _without_letter_codes(values: list) -> tuple[pd.Series, pd.Series | None]:
-    cells, codes = np.fromiter(values, object, len(values)), None
-    if pd.api.types.infer_dtype(cells) in ("mixed", "mixed-integer", "string"):
-        positions, distinct = pd.factorize(cells)
-        letters = np.array([f".{value}" if isinstance(value, str) else None for value in distinct] + [None])
-        rows = np.flatnonzero(letters.astype(bool)[positions])
-        codes, cells[rows] = pd.Series(letters[positions[rows]], rows, dtype=object, copy=False), None
-    numbers = cells.astype(float)
-    whole = pd.api.types.infer_dtype(cells) == "integer" and not np.isnan(numbers).any()
-    return pd.Series(numbers.astype(np.int64) if whole else numbers, copy=False), codes
+def _numbers(values: list, kind: str, has_letters: bool) -> tuple[pd.Series, pd.Series | None]:
+    """A numeric column, and the lettered missing values that were made blank in it."""
+    if has_letters:
+        positions, distinct = pd.factorize(np.fromiter(values, object, len(values)))
+        distinct = [*distinct, None]  # for the position -1
+        numbers = np.array([None if isinstance(value, str) else value for value in distinct], float)[positions]
+        letters = np.array([_LETTERS.index(value) if isinstance(value, str) else -1 for value in distinct], np.int8)
+        rows = np.flatnonzero((letters >= 0)[positions])
+        codes = pd.Categorical.from_codes(letters[positions[rows]], dtype=_LETTER_CODES, validate=False)
+        return pd.Series(numbers, copy=False), pd.Series(codes, pd.Index(rows, copy=False), copy=False)
+    numbers = np.fromiter(values, float, len(values))
+    is_whole = kind.startswith("int") and not np.isnan(numbers).any()
+    return pd.Series(numbers.astype(np.int64) if is_whole else numbers, copy=False), None

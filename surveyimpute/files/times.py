@@ -1,6 +1,7 @@
 """Dates, times and durations, which statistical files store as counts from an origin."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +36,7 @@ _LONGEST_SECONDS = 10_000 * 366 * DAY
 _FIRST_DAY, _END_OF_LAST_DAY = np.datetime64("0001-01-01"), np.datetime64("10000-01-01")
 
 
+@lru_cache(maxsize=256)
 def clock_of(display_format: str | None, program: str) -> Clock | None:
     """The clock behind a display format of SAS, SPSS or Stata, such as DATE9. or %td."""
     for name, clock in _CLOCKS[program].items():
