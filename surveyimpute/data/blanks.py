@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Bools, Floats, Ints
+from .snapshots import snapshot
 
 _WITNESSES = 12
 _SAMPLED_ROWS = 500
@@ -33,7 +34,7 @@ def remember_blanks(
 
     The record is an attribute of each column's `blank_codes`, not an item, because pandas writes `attrs` as JSON.
     """
-    as_read = frame.copy(deep=False)
+    as_read = snapshot(frame)
     as_read.attrs = {}
     for name, cells in blanked.items():
         frame.attrs["blank_codes"][name].origin = Origin(as_read, index, cells, declared.get(name))

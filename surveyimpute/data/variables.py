@@ -10,11 +10,12 @@ import pandas as pd
 from ..arrays import Bools, Floats, Ints
 from ..errors import Phrase, SurveyError, counted, listing, no_such_column
 from .expressions import Expression
+from .snapshots import snapshot
 from .variable import Variable, factorize, past_whole_floats
 
 
 def as_frame(data: Any) -> pd.DataFrame:
-    """A snapshot of the user's table. pandas copies on write, so later edits on either side stay apart."""
+    """A snapshot of the user's table, so that later edits on either side stay apart."""
     if not isinstance(data, pd.DataFrame):
         if not hasattr(data, "columns") or not hasattr(data, "__arrow_c_stream__"):
             raise SurveyError(
@@ -28,7 +29,7 @@ def as_frame(data: Any) -> pd.DataFrame:
     if len(data) == 0:
         raise SurveyError("The data have no rows. Check the file, or the filter that made this table.")
     sparse = [name for name, dtype in data.dtypes.items() if isinstance(dtype, pd.SparseDtype)]
-    data = data.copy(deep=False)
+    data = snapshot(data)
     for name in sparse:
         data[name] = data[name].sparse.to_dense()
     return data
@@ -38,6 +39,11 @@ def _from_arrow(data: Any) -> pd.DataFrame:
     import pyarrow
 
     table = pyarrow.table(data)
+    for position, column in enumerate(table.schema):
+        if pyarrow.types.is_dictionary(kind := column.type) and pyarrow.types.is_unsigned_integer(kind.index_type):
+            # polars numbers its categories without a sign, which older versions of pyarrow cannot hand to pandas.
+            signed = pyarrow.dictionary(pyarrow.int64(), kind.value_type, kind.ordered)
+            table = table.set_column(position, column.name, table[position].cast(signed))
     frame = table.to_pandas()
     for position, name in enumerate(frame.columns):
         if table.column_names.count(name) != 1:
@@ -177,7 +183,7 @@ class Variables:
 
     def to_frame(self) -> pd.DataFrame:
         """The user's frame with its filled cells, in the same dtypes, and the assigned columns."""
-        frame = self.frame.copy(deep=False) if self.rows is None else self.frame.iloc[self.rows]
+        frame = snapshot(self.frame) if self.rows is None else self.frame.take(self.rows)
         for name, (rows, values) in self.fills.items():
             filled, series, labels = ~np.isnan(values), frame[name], self[name].labels
             new = values[filled] if labels is None else labels.take(values[filled].astype(int))

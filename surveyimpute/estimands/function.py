@@ -12,6 +12,7 @@ import pandas as pd
 from ..arrays import Bools, Floats, Ints
 from ..cells import Groups, Statistic
 from ..data.factors import is_category
+from ..data.snapshots import snapshot
 from ..data.variables import Variables, as_names
 from ..errors import Argument, Phrase, SurveyError, listing
 from .base import CompletedData, Estimand, Labels
@@ -122,7 +123,7 @@ def _name(function: Callable[..., Any]) -> str:
 
 
 def _figures(function: Callable[..., Any], frame: pd.DataFrame, weights: Floats) -> dict[Any, float]:
-    return labelled_numbers(function, function(frame.copy(deep=False), weights.copy()))
+    return labelled_numbers(function, function(snapshot(frame), weights.copy()))
 
 
 def labelled_numbers(function: Callable[..., Any], result: Any) -> dict[Any, float]:
@@ -147,7 +148,7 @@ class _Trials:
     def __init__(self, function: Callable[..., Any], frame: pd.DataFrame, weights: Floats) -> None:
         # One column's blanks could make the answer NaN, and so hide every other column.
         gaps = frame.columns[frame.isna().any()]
-        self.function, self.weights, self.frame = function, weights, frame.copy(deep=False)
+        self.function, self.weights, self.frame = function, weights, snapshot(frame)
         self.frame[gaps] = frame[gaps].ffill().bfill()
         self.usual = self._answer(self.frame, weights)
 
@@ -165,7 +166,7 @@ class _Trials:
                 return super().__getitem__(key)
 
         with suppress(Exception), np.errstate(all="ignore"):
-            self.function(Watched(self.frame.copy(deep=False)), self.weights.copy())
+            self.function(Watched(snapshot(self.frame)), self.weights.copy())
         seen = [name for name in dict.fromkeys(taken) if name in self.frame]
         if len(seen) == self.frame.shape[1]:  # eval() and query() take every column, and use few
             seen = []

@@ -1,6 +1,7 @@
 """Reading a Parquet file that nobody vouches for: plain types only, and no more memory than was reserved."""
 
 from collections.abc import Callable
+from inspect import signature
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,6 +10,8 @@ import pyarrow.parquet as pq
 from .parquet_pages import footer_start, pages
 
 _BYTES_PER_VALUE = 8
+# Newer versions of pyarrow make extension types of Parquet's JSON and UUID, unless they are told not to.
+_PLAIN_TYPES = {name: False for name in signature(pq.ParquetFile).parameters if name == "arrow_extensions_enabled"}
 
 
 def open_parquet(content: bytes, as_dictionaries: list[int] | None = None) -> pq.ParquetFile:
@@ -20,7 +23,7 @@ def open_parquet(content: bytes, as_dictionaries: list[int] | None = None) -> pq
     footer = footer_start(content)
     if content.find(b"ARROW:schema", footer) >= 0:
         content = content[:footer] + content[footer:].replace(b"ARROW:schema", b"ARROW:hidden")
-    return pq.ParquetFile(pa.BufferReader(content), read_dictionary=as_dictionaries, arrow_extensions_enabled=False)
+    return pq.ParquetFile(pa.BufferReader(content), read_dictionary=as_dictionaries, **_PLAIN_TYPES)
 
 
 def read_table(content: bytes, reserve: Callable[[int], None]) -> pa.Table:

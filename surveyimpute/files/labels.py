@@ -18,7 +18,9 @@ from .request import LABELLED, Request
 from .times import Clock, as_times
 
 Code = int | float | str
-TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
+# Text is worked on in Arrow, with NaN for a blank, and handed over as pandas would hold it: before 3.0, as objects.
+TEXT = pd.StringDtype("pyarrow_numpy") if pd.__version__.startswith("2.2.") else pd.StringDtype("pyarrow", np.nan)
+USUAL_TEXT = pd.Series([""]).dtype
 
 
 @dataclass
@@ -58,8 +60,8 @@ class ReadOnlyDict(dict):
 
 def plain_code(code: Any) -> Code:
     """A code as a plain Python value, with 9.0 written as 9."""
-    if isinstance(code, Real):
-        return int(code) if float(code).is_integer() else float(code)  # type: ignore[call-overload]
+    if isinstance(code, (int, float, Real)):  # the test for Real alone is slow
+        return int(code) if float(code).is_integer() else float(code)  # type: ignore[call-overload, arg-type]
     return str(code)
 
 
@@ -108,14 +110,15 @@ def labelled_frame(contents: Contents, request: Request) -> pd.DataFrame:
 
     finished = {}
     for name, column in columns.items():
-        finished[name] = _with_final_type(column, contents.labels.get(name, {}))
+        finished[name] = _with_usual_text(_with_final_type(column, contents.labels.get(name, {})))
         if name in reasons:
             if f"{name}_reason" in columns:
                 raise SurveyError(
                     f"The file already has a column '{name}_reason'. Leave {name!r} out of ", Argument("reasons"), "."
                 )
             finished[f"{name}_reason"] = _reason_column(column, blanked.get(name))
-    frame = pd.DataFrame(finished, copy=False).reset_index(drop=True)
+    frame = pd.DataFrame(finished, copy=False)
+    frame.index = pd.RangeIndex(len(frame))
     if frame.shape[1] > 100:
         frame = frame.copy()  # Joins the blocks; pandas warns at each new column of a fragmented frame.
 
@@ -202,6 +205,12 @@ def _with_final_type(column: pd.Series, labels: dict[Code, str]) -> pd.Series:
     return pd.Series(pd.Categorical.from_codes(positions, dtype=kind, validate=False), column.index, copy=False)
 
 
+def _with_usual_text(column: pd.Series) -> pd.Series:
+    if isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.categories.dtype == TEXT:
+        return column.cat.rename_categories(column.dtype.categories.astype(USUAL_TEXT))
+    return column.astype(USUAL_TEXT) if column.dtype == TEXT else column
+
+
 @lru_cache(maxsize=1024)
 def _categories(codes: tuple[Code, ...]) -> pd.CategoricalDtype:
     """Most columns of a questionnaire share a few sets of codes."""
@@ -209,7 +218,8 @@ def _categories(codes: tuple[Code, ...]) -> pd.CategoricalDtype:
 
 
 def _count_codes(codes: pd.Series, labels: dict[Code, str]) -> dict[Code, dict[str, Any]]:
-    counts = {plain_code(code): count for code, count in Counter(codes.tolist()).items()}
+    positions, distinct = pd.factorize(codes.values)
+    counts = dict(zip(map(plain_code, distinct.tolist()), np.bincount(positions).tolist()))
     in_order = sorted(counts, key=lambda code: (isinstance(code, str), code))
     return {code: {"label": labels.get(code), "count": counts[code]} for code in in_order}
 

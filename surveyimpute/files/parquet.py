@@ -6,8 +6,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from .labels import Contents, holds_numbers, number_or_text
+from .labels import TEXT, Contents, holds_numbers, number_or_text
 from .parquet_labels import attrs_from_parquet, attrs_to_parquet
+
+_TYPES_OF_OBJECTS = {"decimal": "float64", "boolean": "boolean", "string": TEXT}
 
 
 def read_parquet(file: Path) -> Contents:
@@ -16,7 +18,7 @@ def read_parquet(file: Path) -> Contents:
     named_levels = [name for name in frame.index.names if name is not None and name not in frame]
     frame = (frame.reset_index(named_levels) if named_levels else frame).reset_index(drop=True)
     for name in frame.columns[frame.dtypes == "object"]:
-        if dtype := {"decimal": "float64", "boolean": "boolean"}.get(pd.api.types.infer_dtype(frame[name])):
+        if dtype := _TYPES_OF_OBJECTS.get(pd.api.types.infer_dtype(frame[name])):
             frame[name] = frame[name].astype(dtype)
     stored = attrs_from_parquet(pq.read_schema(file).metadata) or _with_typed_codes(pandas_attrs, frame)
     return Contents(

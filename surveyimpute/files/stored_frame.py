@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 from ..errors import SurveyError
 from .archive import ArchiveReader, ArchiveWriter, require
 from .bounded_parquet import read_table
-from .labels import ReadOnlyDict
+from .labels import USUAL_TEXT, ReadOnlyDict
 from .parquet_labels import labels_in
 from .schema import FLAG, INTEGER, NAME, NAMES, PLAIN, TEXT, ByName, Field, Kind, ListOf, Nullable, Record
 
@@ -132,7 +132,7 @@ def _restored(column: Column, array: pa.ChunkedArray) -> pd.Series:
         return pd.Series(pd.arrays.ArrowExtensionArray(typed), copy=False)
     if hasattr(dtype, "__from_arrow__"):
         return pd.Series(dtype.__from_arrow__(array), copy=False)
-    if column.type == "object":
+    if dtype is not None and dtype == "object":
         return array.to_pandas(integer_object_nulls=True).astype(object)
     if isinstance(dtype, np.dtype):
         array = array.cast(pa.from_numpy_dtype(dtype))
@@ -159,6 +159,6 @@ def _dtype(name: str | None) -> Any:
             )
         except (TypeError, NotImplementedError):
             return None
-    dtype = pd.api.types.pandas_dtype(name)
+    dtype = USUAL_TEXT if name == "str" else pd.api.types.pandas_dtype(name)
     require(dtype.kind in "biufmMO", f"{name!r} is not a column's type")
     return dtype

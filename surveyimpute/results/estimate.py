@@ -158,7 +158,7 @@ class Estimate(Tabular):
             matrix, index = self._whole.covariance(), self._parameters.index()
             if self._logs is not None:
                 matrix *= np.outer(self._columns["estimate"], self._columns["estimate"])
-            return pd.DataFrame(matrix, index, index)
+            return pd.DataFrame(matrix, index, index, copy=True)
 
     def to_frame(self) -> pd.DataFrame:
         """One row a figure. `attrs` has the variance method and the notes."""

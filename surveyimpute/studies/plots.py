@@ -105,7 +105,7 @@ def coverage_plot(results: pd.DataFrame, measure: str) -> Figure:
 
 def comparison_plot(results: pd.DataFrame) -> Figure:
     rows = results.assign(size=[f"{size:,} rows" for size in results["size"]])
-    rows["measure"] = rows["measure"].str.replace({"^nrmse ": "NRMSE ", "^misclassification ": "wrong "}, regex=True)
+    rows["measure"] = rows["measure"].replace({"^nrmse ": "NRMSE ", "^misclassification ": "wrong "}, regex=True)
     if rows["rate"].hasnans:
         return dot_plot(rows.drop(columns="rate"), "value", "size", ["measure"], "Mean over the runs", shared=False)
     return dot_plot(rows, "value", "size", ["rate", "measure"], "Mean over the runs", shared="col")

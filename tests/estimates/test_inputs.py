@@ -75,6 +75,24 @@ def test_later_edits_do_not_reach_a_design():
         pd.testing.assert_frame_equal(mine.to_frame(), twin.mean(["x", "y"]).to_frame())
 
 
+def test_edits_of_figures_do_not_reach_their_result():
+    result, twin = (design_of(DATA).mean(["x", "z"]) for _ in range(2))
+    for figures in (result.estimate, result.se, result.confint(), result.covariance):
+        figures.iloc[0] = 99.0
+    pd.testing.assert_frame_equal(result.to_frame(), twin.to_frame())
+    pd.testing.assert_frame_equal(result.covariance, twin.covariance)
+
+
+def test_a_function_that_edits_its_rows_gets_them_afresh_each_time():
+    def doubled_mean(rows, weights):
+        rows.loc[:, "x"] *= 2
+        return np.average(rows["x"], weights=weights)
+
+    design = design_of(DATA.copy()).replicate("jackknife")
+    np.testing.assert_allclose(numbers(design.estimate(doubled_mean)), numbers(design.assign(x2="2 * x").mean("x2")))
+    pd.testing.assert_frame_equal(design.data, DATA)
+
+
 def test_an_imputer_is_frozen():
     with pytest.raises(AttributeError):
         si.PMM().donors = 3

@@ -233,3 +233,16 @@ def test_any_cells_that_pandas_writes_come_back(tmp_path, sep):
         frame = pd.DataFrame({"id": range(20), "a": cells[:20], "b": cells[20:]})
         frame.to_csv(tmp_path / "a.csv", sep=sep, index=False)
         pd.testing.assert_frame_equal(si.read(tmp_path / "a.csv", text=["a", "b"]), frame)
+
+
+def test_blanks_in_a_file_of_several_blocks_leave_the_other_cells_whole(tmp_path):
+    """Before version 24, pyarrow garbles a slice of text in which it is asked to make blanks."""
+    rows = np.arange(1, 400_001)
+    numbers, words = np.where(rows % 7, rows, np.nan), np.where(rows % 5, np.char.add("w", (rows % 97).astype(str)), "")
+    lines = [f" {number:.0f},{word},{word},1\n" for number, word in zip(numbers, words)]
+    (tmp_path / "long.csv").write_text("".join(["number,word,kept,one\nn,w,k,o\n", *lines, f",Total,,{len(rows)}\n"]))
+    with pytest.warns(si.SurveyWarning, match="adds up"):
+        frame = si.read(tmp_path / "long.csv", skip=2, text="kept")
+    np.testing.assert_array_equal(frame["number"], numbers)
+    assert frame["word"].fillna("").tolist() == frame["kept"].fillna("").tolist() == words.tolist()
+    assert frame["word"].dtype == pd.Series(["text"]).dtype

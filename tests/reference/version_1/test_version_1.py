@@ -18,6 +18,11 @@ ASKED = runpy.run_path(str(HERE / "questions.py"))
 ANSWERS = json.loads((HERE / "answers.json").read_text())
 
 
+def capped(figures):
+    """On almost no degrees of freedom, a quantile of t overflows, to a number that depends on scipy's version."""
+    return np.clip(figures, -1e50, 1e50)
+
+
 @pytest.mark.parametrize("name", ANSWERS)
 def test_the_answers_stay_and_survive_saving_again(name, tmp_path):
     old = si.load(HERE / f"{name}.zip")
@@ -25,19 +30,21 @@ def test_the_answers_stay_and_survive_saving_again(name, tmp_path):
     for design in (old, si.load(tmp_path / "again.zip")):
         for question, answer in ANSWERS[name].items():
             estimate = ASKED["QUESTIONS"][question](design)
-            np.testing.assert_allclose(numbers(estimate, ASKED["FIGURES"]), answer, rtol=1e-9, err_msg=question)
+            np.testing.assert_allclose(
+                capped(numbers(estimate, ASKED["FIGURES"])), capped(answer), 1e-9, err_msg=question
+            )
 
 
 def test_types_index_and_labels_stay():
     data = si.load(HERE / "typed.zip").data
     expected = {
-        "text": pd.array(["é", "é"], "str"),
+        "text": pd.Series(["é", "é"]),
         "objects": pd.Series(["a", "b"], dtype=object),
         "nullable": pd.array([1, None], "Int8"),
         "arrow": pd.array([1, None], "int64[pyarrow]"),
         "day": pd.to_datetime(["2020", "2020"]).date,
-        "zoned": pd.date_range("2020", periods=2, tz="Europe/Paris"),
-        "duration": pd.to_timedelta(np.arange(2), unit="ms"),
+        "zoned": pd.date_range("2020", periods=2, tz="Europe/Paris", unit="us"),
+        "duration": pd.to_timedelta(np.arange(2), unit="ms").as_unit("us"),
         "month": pd.period_range("2020", periods=2, freq="M"),
         7: 1.5,
     }
