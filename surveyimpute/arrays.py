@@ -1,11 +1,14 @@
 """Array types, and the decorator for compiled loops."""
 
+import sys
 from collections.abc import Callable
-from contextlib import suppress
+from functools import cached_property, update_wrapper
 from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
+
+from .parallel import stop_if_asked
 
 # The names are for the reader. numpy's stubs lose the dtype in most operations, so a checker cannot follow it.
 Floats = NDArray[Any]
@@ -18,22 +21,56 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
-    """Compile a loop: cached on disk, free of the GIL, and dividing by zero as numpy does."""
-    return _compiled(function)
+    """Compile a loop on first use: cached on disk, free of the GIL, and dividing by zero as numpy does."""
+    return cast(Function, _Kernel(function))
 
 
 def summing_kernel(function: Function) -> Function:
     """The same for a loop whose sums may be added up in any order, as BLAS adds them."""
-    return _compiled(function, fastmath={"reassoc", "contract"})
+    return cast(Function, _Kernel(function, any_order=True))
 
 
-def _compiled(function: Function, **options: Any) -> Function:
-    import numba  # Only here, since reading a file needs the names above and no compiler.
+def simple_kernel(function: Function) -> Function:
+    """A kernel that Python itself runs, for as long as that is quicker than starting numba.
 
-    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
-    with suppress(RuntimeError):  # with no folder to write to, as in a read-only container, each process compiles
-        compiled.enable_caching()
-    return cast(Function, compiled)
+    Python must get the same bits. So the loop passes once over its arrays, which hold only `intp`, `float64` and
+    `bool`, it calls no other kernel, and its arithmetic is +, -, * and /.
+    """
+    return cast(Function, _SimpleKernel(function))
+
+
+class _Kernel:
+    def __init__(self, function: Callable[..., Any], any_order: bool = False) -> None:
+        self._function, self._any_order = function, any_order
+        update_wrapper(self, function)
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        stop_if_asked()
+        return self._compiled(*arguments, **keywords)
+
+    @cached_property
+    def _compiled(self) -> Any:
+        from .compiling import compiled  # It imports numba, which is slow to start.
+
+        return compiled(self._function, self._any_order)
+
+    @property
+    def _numba_type_(self) -> Any:
+        """What numba looks for when another kernel calls this one."""
+        return self._compiled._numba_type_
+
+
+class _SimpleKernel(_Kernel):
+    cells_left = 200_000  # for the whole process: Python gets through these in about the time that numba takes to start
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        if f"{__package__}.compiling" not in sys.modules:
+            _SimpleKernel.cells_left -= max(np.size(argument) for argument in (*arguments, *keywords.values()))
+            if _SimpleKernel.cells_left >= 0:
+                stop_if_asked()
+                with np.errstate(all="ignore"):
+                    return self._function(*arguments, **keywords)
+        return super().__call__(*arguments, **keywords)
 
 
 def frozen(array: NDArray[Any]) -> NDArray[Any]:

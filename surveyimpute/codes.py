@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .arrays import Bools, Floats, Ints, frozen, kernel
+from .arrays import Bools, Floats, Ints, frozen, simple_kernel
 
 _SMALL_GRID = 4096
 
@@ -52,19 +52,19 @@ def sum_by(codes: Ints, values: Any, count: int) -> Floats:
     return out
 
 
-@kernel
+@simple_kernel
 def _pair_keys(keys: Ints, first: Ints, second: Ints, n_second: int) -> None:
     for i in range(len(keys)):
         keys[i] = first[i] * n_second + second[i] if second[i] >= 0 else -1
 
 
-@kernel
+@simple_kernel
 def _mark(seen: Bools, keys: Ints) -> None:
     for key in keys:
         seen[key] = True
 
 
-@kernel
+@simple_kernel
 def _add_by(out: Floats, codes: Ints, values: Floats) -> None:
     for j in range(len(values)):
         sums, row = out[j], values[j]

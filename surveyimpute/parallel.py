@@ -1,23 +1,22 @@
-"""Running independent jobs on threads, with a progress bar when they take long."""
+"""Running independent jobs on threads, and stopping them."""
 
-import sys
-import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+import signal
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
 from functools import cache
-from importlib.util import find_spec
 from numbers import Integral
-from threading import Lock
+from threading import Event, Lock, current_thread, main_thread
 from typing import Any, TypeVar
 
 from .errors import Argument, SurveyError
+from .progress import in_job, working
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_QUIET_SECONDS = 1.0
-_inside_job = ContextVar("inside_job", default=False)
+_LONGEST_WAIT_SECONDS = 0.1  # On Windows, Ctrl-C does not end a wait.
+_stop = ContextVar[Event | None]("stop", default=None)
 
 
 def workers(n_jobs: int) -> int:
@@ -32,49 +31,77 @@ def run_all(
 ) -> list[Result]:
     """The result for each item, in order. Threads suffice, because the work is in numpy and compiled loops.
 
-    The standard thread pool serves here: joblib polls for results every 10 ms, longer than many whole estimates take.
+    With a `label`, long work shows its progress. A job starts no threads of its own.
     """
-    from concurrent.futures import ThreadPoolExecutor
+    threads = 1 if in_job.get() else min(workers(n_jobs), len(items))
+    with working(label, len(items)) if label else nullcontext() as task, one_blas_thread():
+        context = copy_context()  # Threads do not inherit numpy's error state.
+        context.run(in_job.set, True)
 
-    # Threads do not inherit numpy's error state. The mark keeps a job from starting threads or bars of its own.
-    nested, context = _inside_job.get(), copy_context()
-    context.run(_inside_job.set, True)
-    threads = 1 if nested else min(workers(n_jobs), len(items))
+        def run(item: Item) -> Result:
+            result = context.copy().run(_unless_stopped, job, item)
+            if task:
+                task.advance()
+            return result
 
-    def run(item: Item) -> Result:
-        return context.copy().run(job, item)
-
-    with one_blas_thread():
         if threads <= 1:
-            return list(tracked(map(run, items), len(items), label))
-        with ThreadPoolExecutor(threads) as pool:
-            try:
-                return list(tracked(pool.map(run, items), len(items), label))
-            finally:
-                pool.shutdown(cancel_futures=True)
+            return [run(item) for item in items]
+        stop = Event()
+        context.run(_stop.set, stop)
+        return _on_threads(run, items, threads, stop)
 
 
-def tracked(results: Iterable[Result], total: int, label: str | None) -> Iterator[Result]:
-    """Pass results through. Work that outlasts a second shows a bar with the time left, on a terminal or notebook."""
-    results, started = iter(results), time.monotonic()
-    visible = label and not _inside_job.get() and _can_draw_a_bar()
-    for done, result in enumerate(results, 1):
-        yield result
-        if visible and done < total and time.monotonic() - started > _QUIET_SECONDS:
-            from rich.console import Console
-            from rich.progress import track
-
-            yield from track(results, str(label), total, done, console=Console(stderr=True), transient=True)
+def _unless_stopped(job: Callable[[Item], Result], item: Item) -> Result:
+    stop_if_asked()
+    return job(item)
 
 
-def _can_draw_a_bar() -> bool:
-    """In a notebook, rich draws with ipywidgets, and warns if that is absent."""
-    return _has_ipywidgets() if "ipykernel" in sys.modules else sys.stderr.isatty()
+def _on_threads(run: Callable[[Item], Result], items: Sequence[Item], threads: int, stop: Event) -> list[Result]:
+    """The standard pool serves here: joblib polls for results every 10 ms, longer than many whole estimates take."""
+    from concurrent.futures import ThreadPoolExecutor, wait
+
+    pool, interrupted = ThreadPoolExecutor(threads), False
+    try:
+        results = []
+        for future in [pool.submit(run, item) for item in items]:
+            while not future.done():
+                wait([future], _LONGEST_WAIT_SECONDS)
+            results.append(future.result())
+        return results
+    except KeyboardInterrupt:
+        interrupted = True
+        raise
+    finally:
+        # After Ctrl-C, the jobs under way finish their present step unawaited.
+        stop.set()
+        pool.shutdown(wait=not interrupted, cancel_futures=True)
 
 
-@cache
-def _has_ipywidgets() -> bool:
-    return find_spec("ipywidgets") is not None
+def stop_if_asked() -> None:
+    """End a job whose result is no longer wanted. Python itself interrupts only the main thread.
+
+    Every call of a kernel does this. A long loop that calls none should do so between its steps.
+    """
+    if (stop := _stop.get()) is not None and stop.is_set():
+        raise KeyboardInterrupt
+
+
+@contextmanager
+def interrupts_deferred() -> Iterator[None]:
+    """Within this, Ctrl-C takes effect only at `stop_if_asked`, or at the end."""
+    if current_thread() is not main_thread() or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+    stop = Event()
+    token = _stop.set(stop)
+    signal.signal(signal.SIGINT, lambda *_: stop.set())
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        _stop.reset(token)
+    if stop.is_set():
+        raise KeyboardInterrupt
 
 
 @cache

@@ -1,13 +1,20 @@
-"""Jobs hold BLAS to one thread, and give it back as they found it."""
+"""Jobs stop when they are no longer wanted, hold BLAS to one thread, and give it back as they found it."""
 
+import signal
+from _thread import interrupt_main
 from concurrent.futures import ThreadPoolExecutor
-from threading import Event
+from contextlib import suppress
+from threading import Barrier, Event
 
+import numba
+import numpy as np
 import pytest
 import scipy.linalg  # noqa: F401  (loads its BLAS)
 from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limits
 
-from surveyimpute.parallel import run_all
+from surveyimpute.arrays import kernel
+from surveyimpute.codes import compact
+from surveyimpute.parallel import run_all, stop_if_asked
 
 
 def blas_threads():
@@ -45,3 +52,61 @@ def test_overlapping_calls_from_a_users_threads_restore_blas(two_blas_threads):
         first_out.set()
         assert later.result() == [{1}]
         assert blas_threads() == {2}
+
+
+def test_ctrl_c_waits_for_no_job_and_jobs_end_at_their_next_kernel():
+    both_running, returned, ended, begun = Barrier(2), Event(), Barrier(3), []
+
+    def job(item):
+        begun.append(item)
+        both_running.wait(60)
+        if item == 0:
+            interrupt_main()
+        assert returned.wait(60)
+        with pytest.raises(KeyboardInterrupt):
+            compact(np.arange(3), 3)
+        ended.wait(60)
+
+    with pytest.raises(KeyboardInterrupt):
+        run_all(job, range(10), n_jobs=2)
+    returned.set()
+    ended.wait(60)
+    assert sorted(begun) == [0, 1]
+    assert run_all(abs, [-1, -2], n_jobs=2) == [1, 2]
+
+
+def test_a_failure_stops_the_other_jobs():
+    both_running, stopped = Barrier(2), Event()
+
+    def job(item):
+        both_running.wait(60)
+        if item == 0:
+            raise ZeroDivisionError
+        with pytest.raises(KeyboardInterrupt):
+            for _ in range(6000):
+                stopped.wait(0.01)
+                stop_if_asked()
+        stopped.set()
+
+    with pytest.raises(ZeroDivisionError):
+        run_all(job, range(2), n_jobs=2)
+    assert stopped.is_set()
+
+
+def test_ctrl_c_in_a_compilation_is_not_lost_and_leaves_the_kernel_usable(monkeypatch, tmp_path):
+    class Swallowing(numba.core.event.Listener):
+        """Stands for LLVM's calls back into Python, whose exceptions go nowhere."""
+
+        def on_start(self, event):
+            with suppress(KeyboardInterrupt):
+                signal.raise_signal(signal.SIGINT)
+
+        def on_end(self, event):
+            pass
+
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    double = kernel(lambda x: 2 * x)
+    with pytest.raises(KeyboardInterrupt), numba.core.event.install_listener("numba:run_pass", Swallowing()):
+        double(1)
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    assert double(2) == 4

@@ -6,8 +6,6 @@ from typing import Any, Literal, Self
 import pandas as pd
 
 from ..errors import Phrase, SurveyError
-from ..storage.export import export
-from ..storage.saving import save
 from .models import Models
 from .tables import Tables
 from .types import Path
@@ -108,6 +106,8 @@ class BaseDesign(Models, Weighting, Tables):
         ----------
         path : str or path
         """
+        from ..storage.saving import save  # Storage brings in the libraries of Parquet, Stata and SPSS.
+
         save(self._survey, path)
 
     def export(
@@ -139,6 +139,8 @@ class BaseDesign(Models, Weighting, Tables):
             Leave out the strata, the PSUs and the columns that name them, and shuffle the rows and the replicates.
             The replicate weights still show which rows share a PSU.
         """
+        from ..storage.export import export
+
         export(self._survey, path, inputs, original, fractional, mask_design)
 
     def __repr__(self) -> str:

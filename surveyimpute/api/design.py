@@ -9,7 +9,6 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..data.variables import Variables
-from ..storage import saving
 from ..survey import pooling
 from ..survey.state import Survey
 from ..survey.supplied import check_plausible, replicate_columns
@@ -237,5 +236,7 @@ def load(path: Path, max_bytes: float | None = None) -> AnyDesign:
     -------
     Design or ImputedDesign
     """
+    from ..storage import saving
+
     survey = saving.load(path, max_bytes)
     return Design._of(survey) if survey.imputation is None else ImputedDesign._of(survey)

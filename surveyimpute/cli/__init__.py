@@ -10,10 +10,13 @@ from typing import NoReturn
 
 from ..errors import SurveyError
 
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run one command and exit. Once it has started, typer turns Ctrl-C and a closed pipe into quiet exits."""
-    # Python's last garbage collection would walk all of numba and pandas, for a fifth of a short command's time.
+    # Collections would walk all of numba and pandas many times while they are imported, and once more at the end.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
     try:
         _run(arguments)

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from ..arrays import Bools, Floats, Ints, frozen, kernel
+from ..arrays import Bools, Floats, Ints, frozen, simple_kernel
 from ..cells import Cells
 from ..codes import as_codes, cross, sum_by
 
@@ -69,6 +68,8 @@ class Usage:
 
     def combined(self, used: Bools, support: Support) -> tuple["Usage", Support]:
         """For functions of the parameters, each of which draws on those that its row of `used` marks."""
+        from scipy import sparse
+
         cells, width = self.cells, len(self.counts)
         by_group = used.reshape(len(used), cells.n_groups, width)
         # The parameters of one group share their rows, so the group counts once: by its fullest parameter.
@@ -87,7 +88,7 @@ class Usage:
         return Usage(cells, self.counts, self.strata, self.fixed_df)
 
 
-@kernel
+@simple_kernel
 def _tally(rows: Floats, psus: Floats, pair: Ints, counts: Floats) -> None:
     for j in range(len(counts)):
         for c in range(len(pair)):

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, frozen, kernel
+from ..arrays import Bools, Floats, Ints, frozen, kernel, simple_kernel
 from ..cells import Evaluation, Units, cross_products
 from ..codes import as_codes, sum_by
 from .freedom import Strata
@@ -155,13 +155,14 @@ class Centred:
         return matrix * np.outer(root, root)
 
 
-@kernel
+@simple_kernel
 def _add_squares(squares: Floats, present: Floats, pair: Ints, scores: Floats, means: Floats, scales: Floats) -> None:
     for j in range(len(scores)):
         total, score, mean = squares[j], scores[j], means[j]
         for c in range(len(pair)):
             p, scale = np.uintp(pair[c]), scales[c] if len(scales) else 1.0
-            total[p] += scale * (score[c] - mean[p]) ** 2
+            deviation = score[c] - mean[p]
+            total[p] += scale * (deviation * deviation)
             if j == 0:
                 present[p] += scale
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Floats, Ints, frozen, kernel
+from ..arrays import Floats, Ints, frozen, simple_kernel
 from ..cells import Cells, Evaluation, Groups, Statistic, Units
 from ..codes import as_codes, sum_by
 
@@ -140,7 +140,7 @@ class GridTotals(Totals):
         return sums.reshape(4, self.width, len(cells))
 
 
-@kernel
+@simple_kernel
 def _add_rows(sums: Floats, j: int, cells: Ints, weights: Floats, y: Floats, x: Floats, shift: float) -> None:
     x_sums, y_sums, squares, counts = sums[0, j], sums[1, j], sums[2, j], sums[3, j]
     for i in range(len(y)):
@@ -154,17 +154,18 @@ def _add_rows(sums: Floats, j: int, cells: Ints, weights: Floats, y: Floats, x: 
             counts[cell] += 1.0
 
 
-@kernel
+@simple_kernel
 def _add_residuals(sums: Floats, j: int, group: Ints, weights: Floats, y: Floats, x: Floats, ratios: Floats) -> None:
     sizes, squares = sums[0, j], sums[1, j]
     for i in range(len(y)):
         if group[i] >= 0 and y[i] == y[i] and x[i] == x[i]:
             g = np.uintp(group[i])
             sizes[g] += weights[i]
-            squares[g] += weights[i] * (y[i] - ratios[g] * x[i]) ** 2
+            residual = y[i] - ratios[g] * x[i]
+            squares[g] += weights[i] * (residual * residual)
 
 
-@kernel
+@simple_kernel
 def _add_levels(sums: Floats, counts: Floats, cells: Ints, weights: Floats, codes: Ints) -> None:
     for i in range(len(codes)):
         if cells[i] >= 0 and codes[i] >= 0:
@@ -173,7 +174,7 @@ def _add_levels(sums: Floats, counts: Floats, cells: Ints, weights: Floats, code
             counts[level, cell] += 1.0
 
 
-@kernel
+@simple_kernel
 def _to_scores(x_sums: Floats, y_sums: Floats, group: Ints, x: Floats, y: Floats) -> None:
     """In place: each cell's part of the denominator, and its score."""
     inverses = np.empty(x.shape[1])

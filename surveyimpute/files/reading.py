@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from ..errors import Argument, Message, SurveyError, check_choice, check_count
+from ..progress import working
 from .request import ColumnNames, MissingCodes, Request, as_list
 
 if TYPE_CHECKING:
@@ -151,6 +152,7 @@ def _check_options(options: dict[str, Any], kind: str, file: Path) -> None:
         check_count("skip", line)
 
 
+@working("Reading")
 def _contents(file: Path, kind: str, request: Request, options: dict[str, Any]) -> Contents:
     if kind == "CSV":
         from .delimited import read_delimited

@@ -12,7 +12,8 @@ import pandas as pd
 
 from .. import __version__
 from ..errors import Argument, SurveyError, check_count
-from ..parallel import tracked, workers
+from ..parallel import workers
+from ..progress import working
 from .backends import on_cluster, on_cores
 from .checkpoint import Checkpoint
 from .trials import Experiment, Record
@@ -60,8 +61,9 @@ class Runner:
                 if self.scheduler is None
                 else on_cluster(experiment, seed, pending, self.scheduler)
             )
-            with closing(arrivals):
-                for record in tracked(arrivals, len(pending), f"{study.capitalize()}: {len(pending):,} runs"):
+            with closing(arrivals), working(f"{study.capitalize()} study", len(pending)) as task:
+                for record in arrivals:
+                    task.advance()
                     records[record["run"]] = record
                     if checkpoint:
                         checkpoint.append(record)

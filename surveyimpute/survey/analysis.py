@@ -12,6 +12,7 @@ from ..data.domains import Domain, Grouping
 from ..data.nonanswers import check_answers, check_recodes
 from ..errors import Argument, Phrase, SurveyError, is_number, listing
 from ..estimands.base import CompletedData, Estimand
+from ..progress import working
 from ..variance.base import Estimation, VarianceMethod
 from ..variance.complete import CompleteData
 from ..variance.inference import Inference
@@ -25,6 +26,7 @@ MOST_MATRIX_FIGURES = 10_000
 class Analysis:
     """An estimand in a domain of a survey, checked and prepared."""
 
+    @working("Estimating")
     def __init__(self, survey: Survey, estimand: Estimand, domain: Domain, confidence: float) -> None:
         require_one_sample(survey.variables.frame)
         if not is_number(confidence) or not 0 < confidence < 1:
@@ -67,6 +69,7 @@ class Analysis:
             record.steps_before if record is not None and reweighted else None,
         )
 
+    @working("Estimating")
     def infer(self, full: bool, estimand: Estimand | None = None) -> Inference:
         """The estimates with their variances or, if `full`, their covariance. An `estimand` may wrap this one's."""
         if full and self.grouping.count * self.width > MOST_MATRIX_FIGURES:

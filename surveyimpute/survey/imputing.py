@@ -15,6 +15,7 @@ from ..imputation.engine.request import Request
 from ..imputation.engine.skips import asked_only
 from ..imputation.methods.catalogue import to_plain
 from ..parallel import run_all, workers
+from ..progress import working
 from ..variance.base import VarianceMethod
 from ..variance.imputing import Imputing
 from ..variance.methods import chosen_method
@@ -30,6 +31,7 @@ def impute(
     return imputed_by(method, survey, request, where, m, seed, n_jobs)
 
 
+@working("Imputing")
 def imputed_by(
     method: type[VarianceMethod],
     survey: Survey,

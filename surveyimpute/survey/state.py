@@ -14,6 +14,7 @@ from ..design.sample import Sample
 from ..design.steps import WeightingStep
 from ..errors import Argument, Phrase, SurveyError, check_choice, check_count, listing, silenced
 from ..imputation.engine.fill import checked_seed
+from ..progress import working
 from ..variance.fractional import FractionalNaive, FractionalReimputation
 from ..weighting.calibration import calibration
 from ..weighting.nonresponse import nonresponse, second_phase
@@ -176,6 +177,7 @@ class Survey:
         frame.attrs = variables.frame.attrs
         return replace(self, variables=Variables(frame, variables.assigned))
 
+    @working("Weighting")
     def _weighted(self, call: str, arguments: dict[str, Any]) -> "Survey":
         self._require_one_design()
         if len(self.samples[0].steps) >= MOST_STEPS:

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from ..arrays import Floats
 from ..cells import Evaluation, Units
@@ -45,6 +44,8 @@ class Averaging(Adjustment):
 
     def means(self, x: Patterns) -> Patterns:
         """x with each row's values replaced by its household's means. Equal weights then give it the same totals."""
+        from scipy import sparse
+
         count, per_pattern = x.positions.shape
         starts = np.arange(count + 1) * per_pattern
         values = sparse.csr_array((x.values.ravel(), x.positions.ravel(), starts), (count, x.width))

@@ -6,7 +6,6 @@ Scores go back as the derivative of the estimate in the log of each row's weight
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
 
 from ..arrays import Floats, Ints, frozen, kernel
 from ..cells import Evaluation, Units
@@ -104,6 +103,8 @@ def ratio(numerator: Floats, denominator: Floats) -> Floats:
 
 def least_squares(gram: Floats, right: Floats) -> Floats:
     """Margins overlap, so the equations are singular by design. Scaling keeps units of measurement out of the rank."""
+    from scipy import linalg
+
     scale = np.sqrt(np.abs(np.diag(gram)))[:, None]
     scale[scale == 0] = np.inf
     if not right.size:

@@ -12,6 +12,7 @@ from ...data.variable import Variable
 from ...data.variables import Variables
 from ...errors import Argument, SurveyError, warn
 from ...parallel import one_blas_thread
+from ...progress import working
 from ..method import Method
 from .convergence import settled
 from .plan import make_plan
@@ -20,6 +21,7 @@ from .request import WHERE, Request
 from .skips import asked_only
 
 
+@working("Imputing")
 def fill(
     imputer: Method, data: Any, weights: Any, seed: int | None, columns: Any, where: Any, **options: Any
 ) -> pd.DataFrame:

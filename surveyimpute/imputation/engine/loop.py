@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ...arrays import Floats
+from ...parallel import stop_if_asked
 from ..tasks import Log
 from .editing import Editor
 from .model import Derivation, Model, Replicate, Step
@@ -113,6 +114,7 @@ def iterate(chain: Chain, run: Run, rounds: int) -> Outcome:
         if number and chain.editor is not None:
             chain.editor.repair(run)
         for step in steps:
+            stop_if_asked()
             run.take(step)
         history.append(_fills(run))
         if watched and number in (0, rounds // 2, rounds - 1):
