@@ -13,6 +13,12 @@ jobs <- list(
     pooled <- mitools::MIcombine(with(sample, survey::svymean(~ BMPWTLBS + PEPMNK1R + TCP)))
     data.frame(estimate = coef(pooled), se = sqrt(diag(vcov(pooled))))
   },
+  wide = function(d) {
+    design <- c("vstrat", "vpsu", "wtssall")
+    answers <- d[setdiff(names(d), design)]
+    imputed <- mice::mice(answers, m = 2, method = "pmm", predictorMatrix = mice::quickpred(answers), printFlag = FALSE)
+    mice::complete(imputed)
+  },
   pmm = by_mice(5, NULL),
   pmm1 = by_mice(1, NULL),
   cart = by_mice(1, "cart"),

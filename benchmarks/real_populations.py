@@ -34,11 +34,19 @@ from joblib import Parallel, delayed
 from scipy import special
 
 import surveyimpute as si
+from surveyimpute.variance.methods import METHODS
+from surveyimpute.variance.naive import Naive
 
 COMPLETE = "complete data"
 DESIGN = {"weights": "w", "strata": "h", "psu": "c"}
 QUARTER_SHARES = np.array([0.1, 0.2, 0.3, 0.4])  # of the sample, from each quarter of the driver
 RUNS_PER_JOB = 25
+
+
+class Points(Naive):
+    """The estimates of the default variance method, which draws no parameters, without the cost of its replicates."""
+
+    draws_parameters = False
 
 
 @dataclass(frozen=True)
@@ -115,6 +123,7 @@ def by_mice(population, samples, method, first_seed):
 
 def some_runs(population, imputers, rows, runs, variance):
     warnings.simplefilter("ignore")
+    METHODS[Naive.name] = Points
     complete, blanked = [], []
     for run in runs:
         rng = np.random.default_rng([3, run])

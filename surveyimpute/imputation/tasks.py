@@ -1,7 +1,8 @@
 """The arrays that an imputer is given."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from ..arrays import Floats, Ints
 from ..errors import SurveyError
 
 LOG_WEIGHT = "log(weight)"  # the name of the predictor that every weighted model has
+
+Fit = TypeVar("Fit")
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +82,15 @@ class Regression(Task):
     target: Column
     donors: Ints
     recipients: Ints
+    shared_fits: dict[Any, Any] | None = None
+
+    def fitted_once(self, model: Any, fit: Callable[[], Fit]) -> Fit:
+        """The result of `fit`, or the fit of this model in an earlier imputation of the same replicate."""
+        if self.shared_fits is None:
+            return fit()
+        if model not in self.shared_fits:
+            self.shared_fits[model] = fit()
+        return self.shared_fits[model]
 
     def require_finite(self, values: Floats) -> Floats:
         """Pass predictors or predictions through. Matching and drawing would take a NaN among them without a sign."""

@@ -14,7 +14,7 @@ from ..imputation.engine.predictors import Setting
 from ..imputation.engine.request import Request
 from ..imputation.engine.skips import asked_only
 from ..imputation.methods.catalogue import to_plain
-from ..parallel import run_all, workers
+from ..parallel import one_blas_thread, workers
 from ..progress import working
 from ..variance.base import VarianceMethod
 from ..variance.imputing import Imputing
@@ -64,7 +64,8 @@ def imputed_by(
     )
     imputing = Imputing(make_plan(asked_only(request, setting), setting), setting, sample, m, seed, n_jobs, repeats)
     if m > 1 or not method.draws_parameters:  # a single run is its own pilot
-        imputing.plan = run_all(imputing.plan.tuned, [imputing.stream(0)])[0]
+        with one_blas_thread():
+            imputing.plan = imputing.plan.tuned(imputing.stream(0), n_jobs)
     prepared = method.prepare(imputing)
     plan, runs = imputing.plan, imputing.completions
     deterministic, deterministic_numbers = imputing.deterministic()

@@ -204,3 +204,21 @@ def test_each_column_takes_the_rounds_that_its_blanks_call_for(rounds, whole, ha
     # The first round's step has a memory of its own for x, which lacks y there.
     assert {name: taken[300, name] + (name == "x") for name in "xy"} == whole
     assert {name: taken[150, name] + (name == "x") for name in "xy"} == half
+
+
+@dataclass(frozen=True)
+class DrawnOnce(si.Imputer):
+    """Fills every blank with one random number, which stands for a fitted model."""
+
+    def impute_column(self, task, rng):
+        return np.full(len(task.recipients), task.fitted_once("model", rng.random))
+
+
+@pytest.mark.parametrize(("every", "shared"), [(10, True), (3, False)])
+def test_only_the_repeats_of_one_replicate_share_a_fit_and_only_for_few_blanks(every, shared):
+    data = FULL.assign(y=FULL.y.mask(FULL.index % every == 0))
+    record = impute("y", DrawnOnce(), data)._survey.imputation
+    fits = np.array([[np.nanmean(fills["y"]) for fills in repeats] for repeats in record.method.redone])
+    assert list(fits[:, 0] == fits[:, 1]) == [shared] * len(fits)
+    assert len(set(fits[:, 0])) == len(fits)
+    assert len({fills["y"][0] for fills in record.completions}) == record.m

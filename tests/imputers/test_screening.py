@@ -6,6 +6,7 @@ import pytest
 from samples import clustered, design_of
 
 import surveyimpute as si
+from surveyimpute.imputation.kernels.association import share_along_curve, share_between_values
 
 DATA = clustered(rows=50, blank=0.3)
 NOISE = np.random.default_rng(1).normal(size=600)
@@ -77,3 +78,22 @@ def test_two_targets_that_restate_each_other_do_not_lock_the_chain():
         data = full.assign(y=full.y.mask(blank), other_units=(full.y * 0.02586).round(3).mask(blank))
         errors[seed] = (imputed(data, ["y", "other_units"], seed).completed(0).y - full.y)[blank].mean()
     assert errors.mean() == pytest.approx(0, abs=4 * errors.sem())
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_candidates_share_is_that_of_least_squares_on_its_observed_rows(seed):
+    rng = np.random.default_rng(seed)
+    codes, rows = rng.integers(6, size=200), np.flatnonzero(rng.random(200) < 0.8)
+    values = np.where(rng.random(200) < 0.2, np.nan, 1e6 + codes**2.0)
+    response = rng.normal(size=(len(rows), 3)) + np.sin(codes[rows, None])
+    known = ~np.isnan(values[rows])
+
+    def explained(terms):
+        own = response[known] - response[known].mean(axis=0)
+        return ((terms @ np.linalg.lstsq(terms, own)[0]) ** 2).sum()
+
+    seen = codes[rows][known]
+    assert share_between_values(values, codes, 7, rows, response) == (pytest.approx(explained(np.eye(6)[seen])), 6)
+    for bends in (False, True):
+        share = share_along_curve(values, bends, rows, response)
+        assert share == pytest.approx(explained(np.vander(seen**2.0, 2 + bends)))

@@ -37,10 +37,17 @@ class Chain(Model):
     chosen_rounds: int | None = None
     editor: Editor | None = None
 
-    def run(self, rng: np.random.Generator, replicate: Replicate | None = None, pilot: bool = False) -> Outcome:
-        """Impute the full sample or a replicate. A `pilot` stops once every step is tuned."""
-        replicate = replicate or Replicate(self.weights, np.ones(len(self.weights)), slice(None))
-        return iterate(self, Run(self, rng, replicate), min(self.rounds, 2) if pilot else self.rounds)
+    def run(self, rng: np.random.Generator, replicate: Replicate | None = None) -> Outcome:
+        """Impute the full sample or a replicate."""
+        return iterate(self, Run(self, rng, replicate or self.whole), self.rounds)
+
+    def pilot(self, rng: np.random.Generator, n_jobs: int) -> Outcome:
+        """Impute the full sample until every step is tuned."""
+        return iterate(self, Run(self, rng, self.whole), min(self.rounds, 2), n_jobs)
+
+    @property
+    def whole(self) -> Replicate:
+        return Replicate(self.weights, np.ones(len(self.weights)), slice(None))
 
     @cached_property
     def drawn(self) -> list[int]:
@@ -66,12 +73,7 @@ class Chain(Model):
 
     def _blank_share(self, columns: Iterable[int]) -> float:
         """The largest share of blanks among these columns, by rows or by weight."""
-        return max(self._blank_shares[j] for j in columns)
-
-    @cached_property
-    def _blank_shares(self) -> list[float]:
-        weights = np.maximum(self.weights, 0)
-        return [max(len(rows) / len(weights), weights[rows].sum() / weights.sum()) for rows in self.blank_rows]
+        return max(self.blank_shares[j] for j in columns)
 
     @cached_property
     def whole_schedule(self) -> Schedule:
@@ -104,8 +106,11 @@ class Chain(Model):
         return rounds - 1 if in_replicate and rounds > 2 else rounds
 
 
-def iterate(chain: Chain, run: Run, rounds: int) -> Outcome:
-    """Take the chain's steps for this many rounds, or until deterministic fills have come to rest."""
+def iterate(chain: Chain, run: Run, rounds: int, tuning_jobs: int | None = None) -> Outcome:
+    """Take the chain's steps for this many rounds, or until deterministic fills have come to rest.
+
+    With `tuning_jobs`, the second round's steps are tuned side by side, from the fills of the first.
+    """
     deterministic = not any(imputer.draws for imputer in chain.imputers)
     watched = run.is_whole and rounds > 2 and chain.draws
     history, logs, summaries = [_fills(run)], [run.log], []
@@ -113,6 +118,8 @@ def iterate(chain: Chain, run: Run, rounds: int) -> Outcome:
     for number, steps in enumerate(schedule[:rounds]):
         if number and chain.editor is not None:
             chain.editor.repair(run)
+        if number == 1 and tuning_jobs is not None:
+            run.tune(steps, tuning_jobs)
         for step in steps:
             stop_if_asked()
             run.take(step)

@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ...arrays import Floats, Ints
 from ..method import Method
 from ..tasks import Column
+from .effects import Effects
 from .recoding import Recoding, Transform
 from .shapes import Shape
 from .skip_rules import Formula, SkipRule
@@ -23,6 +24,10 @@ class Step:
     observed: tuple[int, ...] = ()  # predictors that its donors must have observed, if later rounds follow
     recoded: bool = False  # whether its predictors are recoded, or taken as they are stored
 
+    def __hash__(self) -> int:
+        # Steps are looked up many times in each run, and the imputer's hash is slow.
+        return hash(self.targets)
+
 
 @dataclass(frozen=True)
 class Derivation:
@@ -35,12 +40,18 @@ class Derivation:
         return (self.target,)
 
 
-class Replicate(NamedTuple):
-    """The rows to fill; and for all the chain's rows, the weights, and the factors that serve an unweighted imputer."""
+@dataclass(frozen=True, eq=False)
+class Replicate:
+    """The rows to fill; and for all the chain's rows, the weights, and the factors that serve an unweighted imputer.
+
+    Its imputations share the tables of `effects`, and the `fits` of a step at each time that it is taken.
+    """
 
     weights: Floats
     factors: Floats
     rows: Any
+    effects: dict[Effects, Floats] = field(default_factory=dict)
+    fits: dict[tuple[Step, int], dict[Any, Any]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,6 +138,12 @@ class Model:
     @cached_property
     def blank_rows(self) -> list[Ints]:
         return [np.flatnonzero(np.isnan(column)) for column in self.values]
+
+    @cached_property
+    def blank_shares(self) -> list[float]:
+        """Each column's share of blanks, by rows or by weight, whichever is larger."""
+        weights = np.maximum(self.weights, 0)
+        return [max(len(rows) / len(weights), weights[rows].sum() / weights.sum()) for rows in self.blank_rows]
 
     @cached_property
     def centres(self) -> Floats:

@@ -66,7 +66,7 @@ class Plan:
             weights, factors = weights.take(self.rows), factors.take(self.rows)
         return Replicate(weights / self.unit_weight, factors, slice(None) if fill_all else np.flatnonzero(factors))
 
-    def tuned(self, rng: np.random.Generator) -> "Plan":
+    def tuned(self, rng: np.random.Generator, n_jobs: int) -> "Plan":
         """Run a pilot on the full sample. It fixes each step's settings, and the blanks of minor predictors."""
         chain, influence = self.chain, self.selection.influence
         live = [
@@ -76,7 +76,7 @@ class Plan:
         settled = {
             j for step in steps for j in step.targets if j not in chain.outputs and chain.columns[j].name not in live
         }
-        pilot = replace(chain, outputs=(*chain.outputs, *settled)).run(rng, pilot=True)
+        pilot = replace(chain, outputs=(*chain.outputs, *settled)).pilot(rng, n_jobs)
         if not settled:
             return self
         values = chain.values.copy()
@@ -85,7 +85,7 @@ class Plan:
         kept = [step for step in chain.later_rounds if step.targets[0] not in settled]
         first_round = _first_round(kept, values, chain.skip_rules)
         chain = replace(chain, values=values, first_round=first_round, later_rounds=tuple(kept))
-        chain.run(rng, pilot=True)
+        chain.pilot(rng, n_jobs)
         return replace(self, chain=chain)
 
 

@@ -7,6 +7,7 @@ sample; an imputer just sees more predictors.
 
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -60,6 +61,12 @@ class Recoding:
     added: list[Transform] = field(default_factory=list)
     fixed: list[Floats] = field(default_factory=list)
     effects: list[tuple[Transform | None, Effects]] = field(default_factory=list)
+
+    @cached_property
+    def sources(self) -> Ints:
+        """For each row of predictors, the chain's column that it starts as: its own, or else any."""
+        made = len(self.added) + len(self.fixed) + sum(len(effects.means) for _, effects in self.effects)
+        return np.array([0 if isinstance(one, Transform) else one for one in self.predictors] + [0] * made, np.intp)
 
     def columns(self, columns: Sequence[Column], shapes: Callable[[int], Shape]) -> tuple[Column, ...]:
         described = [columns[one.source if isinstance(one, Transform) else one] for one in self.predictors]

@@ -1,6 +1,7 @@
 """Taking the steps of one imputation: handing each imputer its task, and storing what it returns."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from ...arrays import Bools, Floats, Ints
 from ...errors import SurveyError
+from ...parallel import run_all
 from ..method import ColumnTask, Method
 from ..tasks import Column, Log, Regression, Table
 from .constraints import conform
@@ -16,6 +18,7 @@ from .recoding import Recoder, Recoding
 from .working import WorkingData
 
 _REDRAWS = 25
+_MOST_BLANKS_TO_SHARE = 0.2
 
 
 class Run(WorkingData):
@@ -26,6 +29,7 @@ class Run(WorkingData):
         self.log = Log()
         self.held: frozenset[int] = frozenset()  # columns in which a step fills only the cells that are still empty
         self._memories: dict[Step, dict[str, Any]] = {}
+        self._times_taken = Counter[Step]()
 
     def take(self, step: Step | Derivation) -> None:
         if isinstance(step, Derivation):
@@ -35,17 +39,38 @@ class Run(WorkingData):
         else:
             self._fill_column(step)
 
+    def tune(self, steps: Sequence[Step | Derivation], n_jobs: int) -> None:
+        """Tune those of the steps that can be tuned without changing the data, all from the data as they now stand."""
+        model = self.model
+        waiting = [step for step in steps if isinstance(step, Step) and step not in model.settings]
+        waiting = [step for step in waiting if not step.imputer.joint and step.targets[0] not in model.skip_rules]
+        streams = dict(zip(waiting, self.rng.spawn(len(waiting))))
+
+        def tune_one(step: Step) -> None:
+            reader = self.reader(streams[step])
+            donors, recipients = reader.donors_and_recipients(step.targets[0], step.imputer.weighted)
+            if len(donors):
+                reader._tuned_task(step, donors, recipients)
+
+        run_all(tune_one, waiting, n_jobs)
+
     def _fill_column(self, step: Step) -> None:
-        (j,), imputer, settings = step.targets, step.imputer, self.model.settings
+        (j,), imputer = step.targets, step.imputer
         donors, recipients = self.donors_and_recipients(j, imputer.weighted)
         if not len(donors):
             self._borrow(j, recipients)
-            return
+        elif len(recipients):
+            self._store(
+                imputer, j, recipients, imputer.impute_column(self._tuned_task(step, donors, recipients), self.rng)
+            )
+        elif step not in self.model.settings:
+            self._tuned_task(step, donors, recipients)
+
+    def _tuned_task(self, step: Step, donors: Ints, recipients: Ints) -> ColumnTask:
+        (j,), settings = step.targets, self.model.settings
         if step.observed and not self.model.one_round_suffices:
             having = donors[~self.blank[list(step.observed)][:, donors].any(axis=0)]
             donors = having if len(having) else donors
-        if not len(recipients) and step in settings:
-            return
         recoding, predictors = self._recoding(step)
         task = ColumnTask(
             x=self.predictors(step, recoding),
@@ -54,15 +79,27 @@ class Run(WorkingData):
             target=self.model.columns[j],
             donors=donors,
             recipients=recipients,
+            shared_fits=self._shared_fits(step),
             **self._context(step),
         )
         if self.is_whole:
             task.require_finite(task.x)
-        if step not in settings:
-            settings[step] = imputer.tune_column(task, self.rng)
-            task = replace(task, settings=settings[step])
-        if len(recipients):
-            self._store(imputer, j, recipients, imputer.impute_column(task, self.rng))
+        if step in settings:
+            return task
+        settings[step] = step.imputer.tune_column(task, self.rng)
+        return replace(task, settings=settings[step])
+
+    def _shared_fits(self, step: Step) -> dict[Any, Any] | None:
+        """Where the repeats of a replicate keep the step's fits, unless each needs its own.
+
+        Their fits would differ only by the fills of the predictors. That noise reaches an estimate in proportion to the
+        target's own blanks, and sharing leaves it in the variance. A skip rule changes the donors from run to run.
+        """
+        model, (j,) = self.model, step.targets
+        if self.is_whole or j in model.skip_rules or model.blank_shares[j] > _MOST_BLANKS_TO_SHARE:
+            return None
+        self._times_taken[step] += 1
+        return self.replicate.fits.setdefault((step, self._times_taken[step]), {})
 
     def _fill_table(self, step: Step) -> None:
         targets = []

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...arrays import Bools, Floats, Ints
-from ...codes import sum_by
+from ...arrays import Bools, Floats, Ints, frozen
 from ...data.variable import Variable
+from ..kernels.association import share_along_curve, share_between_values
 from .recoding import MOST_INDICATORS
 from .shapes import FEW_VALUES, Shape
 
@@ -113,7 +113,8 @@ def unfit(target: Candidate, applies: Bools, candidate: Candidate, recoded: bool
         return "constant among respondents"
     if 0 < candidate.levels <= MOST_INDICATORS:
         # The model knows nothing of such a category, and would give its rows the fills of some other.
-        unseen = np.count_nonzero(recipients & ~candidate.blank & ~np.isin(candidate.values, seen))
+        answered = np.bincount(seen.astype(np.intp), minlength=candidate.levels) > 0
+        unseen = np.count_nonzero(~answered[candidate.values[recipients & ~candidate.blank].astype(np.intp)])
         if unseen >= max(_FEWEST_UNSEEN, recipients.sum() / 3):
             return "no respondent in the blanks' categories"
     if together > 0.5 and _explained(candidate, donors, response_of(target, donors)).share > 0.95:
@@ -123,7 +124,8 @@ def unfit(target: Candidate, applies: Bools, candidate: Candidate, recoded: bool
 
 def ranked(rows: Bools, response: Floats, candidates: Sequence[Candidate]) -> list[Score]:
     """Best first, by n R^2 less twice the number of terms."""
-    scores = [_explained(candidate, rows, response) for candidate in candidates]
+    places, by_row = np.flatnonzero(rows), np.ascontiguousarray(response.T)
+    scores = [_scored(candidate, places, by_row) for candidate in candidates]
     return sorted(scores, key=lambda score: -score.evidence)
 
 
@@ -181,9 +183,10 @@ def response_of(target: Candidate, rows: Bools) -> Floats:
 
 def _is_grouping(candidate: Candidate, rows: Bools) -> bool:
     """Whether it is complete, and splits the rows into a few sizeable groups."""
-    if candidate.blank[rows].any():
+    if (candidate.blank & rows).any():
         return False
-    counts = np.unique(candidate.values[rows], return_counts=True)[1]
+    counts = np.bincount(candidate.codes[rows])
+    counts = counts[counts > 0]
     return bool(len(counts) <= 4 and counts.max() <= 0.75 * counts.sum())
 
 
@@ -193,7 +196,7 @@ def _is_many(candidate: Candidate) -> bool:
 
 def _counts_rows(candidate: Candidate) -> bool:
     values = candidate.values
-    return len(values) >= 30 and not (values % 1).any() and len(np.unique(values)) == len(values)
+    return len(candidate.shape.values) == len(values) >= 30 and not (values % 1).any()
 
 
 def _standardised(rows: Any) -> Floats:
@@ -203,33 +206,24 @@ def _standardised(rows: Any) -> Floats:
 
 
 def _explained(candidate: Candidate, rows: Bools, response: Floats) -> Score:
+    return ranked(rows, response, [candidate])[0]
+
+
+def _scored(candidate: Candidate, rows: Ints, response: Floats) -> Score:
     """How well a curve in the candidate, or else a mean for each of its values, explains the response."""
-    known = ~candidate.blank[rows]
-    used, n = rows & ~candidate.blank, len(known)
-    if known.sum() < 3:
+    n, count = len(rows), len(candidate.shape.values)
+    if n - np.count_nonzero(candidate.blank.take(rows)) < 3:
         return Score(candidate, 1, -2.0, 0.0)
-    response = response if known.all() else response[:, known]
     scores = []
     if not candidate.levels:
-        share = max(_along_curve(line[used], response, len(candidate.shape.values) > 2) for line in candidate.lines)
+        share = max(share_along_curve(line, count > 2, rows, response) for line in candidate.lines)
         scores.append(Score(candidate, 1, n * share - 2, share))
     if candidate.levels or candidate.shape.may_be_codes:
-        codes = candidate.codes[used]
-        counts = np.bincount(codes)
-        sums = sum_by(codes, response - response.mean(axis=1, keepdims=True), len(counts))
-        share, df = float((sums**2 / np.maximum(counts, 1)).sum()), max(int(np.count_nonzero(counts)) - 1, 1)
+        share, occurring = share_between_values(frozen(candidate.values), candidate.codes, count, rows, response)
+        df = max(occurring - 1, 1)
         if 0 < candidate.levels <= MOST_INDICATORS:
             scores.append(Score(candidate, df, n * share - 2 * df, share))
         else:
             # Shrunk effects are one term, and need only stand out from what chance would give them.
-            scores.append(Score(candidate, 1, n * share - df - min(df, 3 * np.sqrt(2 * df)), share - df / n))
+            scores.append(Score(candidate, 1, n * share - df - min(df, 3 * (2 * df) ** 0.5), share - df / n))
     return max(scores, key=lambda score: score.evidence)
-
-
-def _along_curve(values: Floats, response: Floats, bends: bool) -> float:
-    line = _standardised(values[None])[0]
-    share = ((response @ line) ** 2).sum()
-    if bends:
-        curve = line**2
-        share += ((response @ _standardised((curve - (curve @ line) * line)[None])[0]) ** 2).sum()
-    return float(share)

@@ -1,8 +1,12 @@
 """The data of one run as they now stand, and the predictors that a step gets from them."""
 
+from copy import copy
+from typing import Self
+
 import numpy as np
 
 from ...arrays import Bools, Floats, Ints
+from .effects import Effects
 from .model import Model, Replicate, Step
 from .recoding import Recoding, Transform
 
@@ -22,13 +26,19 @@ class WorkingData:
         self.blank = np.isnan(self.values)
         self.blank_rows = {j: np.flatnonzero(self.blank[j]) for j, own in enumerate(model.blank_rows) if len(own)}
         self.skipped: dict[int, Bools] = {}
-        self._all_weights = replicate.weights
+        self.replicate = replicate
         self._transformed: dict[Transform, Floats] = {}
         self._transformed_from: dict[Transform, bytes] = {}  # the fills that each was last worked out from
         self._effects: dict[Step, list[Floats]] = {}
         self._roles: dict[tuple[int, bool], tuple[Ints, Ints]] = {}
         for j, blanks in self.blank_rows.items():
             self.values[j, blanks] = model.centres[j]
+
+    def reader(self, rng: np.random.Generator) -> Self:
+        """The same data for another thread, which must not change them, with caches of its own."""
+        reader = copy(self)
+        reader.rng, reader._transformed, reader._transformed_from, reader._effects = rng, {}, {}, {}
+        return reader
 
     def apply_skip_rule(self, j: int) -> Bools:
         """Blank the cells to which the question does not apply, and tell which they are."""
@@ -46,15 +56,27 @@ class WorkingData:
     def predictors(self, step: Step, recoding: Recoding) -> Floats:
         """The values of a step's predictors, a row for each."""
         if step not in self._effects:
-            rng = self.rng if step.imputer.draws_effects else None
-            self._effects[step] = [effects.table(self._all_weights, rng) for _, effects in recoding.effects]
-        rows = [*map(self.current, [*recoding.predictors, *recoding.added])]
-        rows += [values[self.rows] for values in recoding.fixed]
+            self._effects[step] = [self._table(step, effects) for _, effects in recoding.effects]
+        x = self.values.take(recoding.sources, axis=0)
+        for place, predictor in enumerate([*recoding.predictors, *recoding.added]):
+            if isinstance(predictor, Transform) or predictor in self.skipped:
+                x[place] = self.current(predictor)
+        place = len(recoding.predictors) + len(recoding.added)
+        for values in recoding.fixed:
+            x[place] = values[self.rows]
+            place += 1
         for (grouping, _), table in zip(recoding.effects, self._effects[step]):
             groups = self.psus if grouping is None else self.current(grouping).astype(np.intp)
             assert groups is not None
-            rows.extend(table.take(groups, axis=1))
-        return np.array(rows).reshape(len(rows), len(self.weights))
+            x[place : place + len(table)] = table.take(groups, axis=1)
+            place += len(table)
+        return x
+
+    def _table(self, step: Step, effects: Effects) -> Floats:
+        tables = self.replicate.effects
+        if effects not in tables:
+            tables[effects] = effects.table(self.replicate.weights)
+        return effects.drawn(tables[effects], self.rng) if step.imputer.draws_effects else tables[effects]
 
     def current(self, predictor: int | Transform) -> Floats:
         """A column, or a transform of one, with its blanks as they are now filled."""

@@ -55,14 +55,18 @@ def main_terms(x: Floats, predictors: tuple[Column, ...], rows: Ints) -> Terms:
 @kernel
 def expand_into(out: Floats, x: Floats, rows: Ints, terms: tuple[Ints, Floats, Floats, Floats, Ints]) -> None:
     source, level, centre, scale, products = terms
+    values = np.empty(len(rows))
     for t in range(len(source)):
         column, term, wanted, shift, factor = x[source[t]], out[t], level[t], centre[t], scale[t]
         if wanted != wanted:
             for i in range(len(rows)):
                 term[i] = (column[np.uintp(rows[i])] - shift) * factor
-        else:
+            continue
+        if t == 0 or source[t] != source[t - 1]:
             for i in range(len(rows)):
-                term[i] = (column[np.uintp(rows[i])] == wanted) - shift
+                values[i] = column[np.uintp(rows[i])]
+        for i in range(len(rows)):
+            term[i] = (values[i] == wanted) - shift
     for t in range(len(products)):
         first, second, term = out[products[t, 0]], out[products[t, 1]], out[len(source) + t]
         for i in range(len(rows)):

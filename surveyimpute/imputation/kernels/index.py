@@ -29,7 +29,7 @@ class Index:
 
     def coordinates(self, task: ColumnTask) -> tuple[Floats, Floats]:
         """The index and its part that is due to the strata, each as coordinates by rows."""
-        fit = fit_linear(task, self.model)
+        fit = task.fitted_once(self.model, lambda: fit_linear(task, self.model))
         predicted = fit.predict(task, np.arange(len(task.y))) - self.centre
         effects = self._project(fit.effects) if task.n_strata > 1 else np.empty((0, 1))
         return self._project(predicted), effects.take(task.strata, axis=1)

@@ -13,8 +13,10 @@ from ...arrays import Floats, Ints, kernel
 from ..tasks import Regression
 from .anova import variance_components
 from .features import Terms, expand_into, main_terms
+from .products import add_predictions
 
 _BLOCK = 200  # rows at a time: few enough for the cache, and not a power of two, whose strides collide in it
+_PRODUCT_CELLS = 60_000  # multiplied at a time, so that they stay in the cache
 _TUNING_ROWS = 20_000
 _CURVED_TERMS = 12  # squares and products are sought among this many main terms, and this many are kept at most
 _PENALTY_ROWS = (0.1, 20.0)  # a stratum's effect is shrunk as if it had this many more rows with no effect
@@ -60,8 +62,7 @@ def fit_linear(task: Regression, model: LinearModel, y: Floats | None = None) ->
     """Fit on the donors. `y`, responses by donors, stands in for the target."""
     y = responses(task, task.donors) if y is None else y
     width = len(model.terms) + 1
-    gram, sums = np.zeros((width + len(y), width + len(y))), np.zeros((task.n_strata, width + len(y)))
-    _accumulate(gram, sums, task.x, task.donors, model.terms.arrays, y, task.weights, task.strata, model.penalties)
+    gram, sums = _cross_products(task, model, y)
     information = gram[:width, :width]
     # LAPACK directly: numpy's checks take longer than the solution, and hold up the other threads.
     coefficients = lapack.dgesv(information, gram[:width, width:])[2].T
@@ -154,50 +155,42 @@ def select_forward(
     return chosen
 
 
+def _cross_products(task: Regression, model: LinearModel, y: Floats) -> tuple[Floats, Floats]:
+    """The weighted cross-products of (terms, 1, y) with the strata absorbed, and their sums by stratum."""
+    one = len(model.terms)
+    size, arrays = one + 1 + len(y), model.terms.arrays
+    gram, sums = np.zeros((size, size)), np.zeros((task.n_strata, size))
+    step = max(_PRODUCT_CELLS // size, _BLOCK)
+    for start in range(0, len(task.donors), step):
+        rows, own = task.donors[start : start + step], np.ascontiguousarray(y[:, start : start + step])
+        roots = _rooted_terms(sums, task.x, rows, arrays, own, task.weights, task.strata)
+        gram += roots @ roots.T  # numpy sees that this is symmetric, and does half the work
+    gram.flat[: one * (size + 1) : size + 1] += 1e-6 * gram[one, one]
+    return gram - (sums.T / (sums[:, one] + model.penalties)) @ sums, sums
+
+
 @kernel
-def _accumulate(
-    gram: Floats,
-    sums: Floats,
-    x: Floats,
-    rows: Ints,
-    terms: tuple,
-    y: Floats,
-    weights: Floats,
-    strata: Ints,
-    penalties: Floats,
-) -> None:
-    """Cross-products of (terms, 1, y) with the strata absorbed, and their sums by stratum. Blocks stay in the cache."""
-    size = len(gram)
-    one = size - len(y) - 1
-    for start in range(0, len(rows), _BLOCK):
-        block = rows[start : start + _BLOCK]
-        plain, weighted = np.empty((size, len(block))), np.empty((len(block), size))
-        expand_into(plain, x, block, terms)
-        for i in range(len(block)):
-            plain[one, i] = 1.0
-            for k in range(len(y)):
-                plain[one + 1 + k, i] = y[k, start + i]
-        for i in range(len(block)):
-            weight, total, row = weights[block[i]], sums[strata[block[i]]], weighted[i]
-            for a in range(size):
-                row[a] = weight * plain[a, i]
-                total[a] += row[a]
-        _add_product(gram, plain, weighted)
-    for a in range(one):
-        gram[a, a] += 1e-6 * gram[one, one]
-    shares = np.empty((size, len(sums)))
-    for h in range(len(sums)):
+def _rooted_terms(
+    sums: Floats, x: Floats, rows: Ints, terms: tuple, y: Floats, weights: Floats, strata: Ints
+) -> Floats:
+    """(terms, 1, y) by rows, times the root of the weight. Their weighted sums by stratum are added to `sums`."""
+    size = sums.shape[1]
+    one, out = size - len(y) - 1, np.empty((size, len(rows)))
+    expand_into(out, x, rows, terms)
+    roots, own = np.empty(len(rows)), np.empty(len(rows), np.uintp)
+    for i in range(len(rows)):
+        roots[i], own[i], out[one, i] = np.sqrt(weights[rows[i]]), strata[rows[i]], 1.0
+        for k in range(len(y)):
+            out[one + 1 + k, i] = y[k, i]
+    for a in range(size):
+        term = out[a]
+        for i in range(len(rows)):
+            term[i] *= roots[i]
+    for i in range(len(rows)):
+        total, root = sums[own[i]], roots[i]
         for a in range(size):
-            shares[a, h] = -sums[h, a] / (sums[h, one] + penalties[h])
-    _add_product(gram, shares, sums)
-
-
-@kernel
-def _add_product(out: Floats, left: Floats, right: Floats) -> None:
-    product = np.dot(left, right)
-    for a in range(len(out)):
-        for b in range(len(out)):
-            out[a, b] += product[a, b]
+            total[a] += root * out[a, i]
+    return out
 
 
 @kernel
@@ -214,7 +207,4 @@ def _predict(
             prediction = out[k, start : start + _BLOCK]
             for i in range(len(block)):
                 prediction[i] = coefficients[k, width] + effects[k, strata[block[i]]]
-            for t in range(width):
-                coefficient, term = coefficients[k, t], expanded[t]
-                for i in range(len(block)):
-                    prediction[i] += coefficient * term[i]
+        add_predictions(out, coefficients, expanded, start, len(block))

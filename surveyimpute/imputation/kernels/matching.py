@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...arrays import Floats
+from ...arrays import Bools, Floats
 from ..tasks import Regression
 from .bootstrap import bootstrap_weights
 from .donors import draw_categories, nearest_donors
@@ -22,7 +22,7 @@ def draw_by_posterior(task: Regression, donors: int, rng: np.random.Generator) -
     """A value for each recipient. A number's coefficients, if they are to be drawn, come from their posterior."""
     if task.target.levels:
         return _draw_category(task, rng)
-    fit = fit_linear(task, task.settings)
+    fit = task.fitted_once(task.settings, lambda: fit_linear(task, task.settings))
     donor_index = fit.predict(task, task.donors)[0]
     if task.draw_parameters:
         fit = _posterior_draw(task, fit, donor_index, rng)
@@ -69,6 +69,11 @@ def _posterior_draw(task: Regression, fit: LinearFit, fitted: Floats, rng: np.ra
 
 def _draw_category(task: Regression, rng: np.random.Generator) -> Floats:
     """A normal draw of the coefficients would favour rare and separated categories, so they are bootstrapped."""
-    fit = task.memory["fit"] = fit_multinomial(_resampled(task, rng), task.memory.get("fit", task.settings))
-    seen = np.bincount(task.y.take(task.donors).astype(np.intp), minlength=task.target.levels) > 0
+
+    def refit() -> tuple[Multinomial, Bools]:
+        seen = np.bincount(task.y.take(task.donors).astype(np.intp), minlength=task.target.levels) > 0
+        return fit_multinomial(_resampled(task, rng), task.memory.get("fit", task.settings)), seen
+
+    fit, seen = task.fitted_once(task.settings, refit)
+    task.memory["fit"] = fit
     return draw_categories((fit.probabilities(task, task.recipients) + 1e-300) * seen[:, None], rng)

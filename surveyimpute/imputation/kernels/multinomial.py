@@ -9,11 +9,12 @@ from ...errors import Phrase, SurveyError
 from ...estimands.models.softmax import curvature, log_likelihood, probabilities, residuals
 from ..tasks import Regression
 from .linear import LinearModel
+from .products import add_predictions, write_scores
 
 MOST_COEFFICIENTS = 30_000
 _RIDGE = 0.25  # a weak prior, of standard deviation 2, that keeps separated categories finite
 _ITERATIONS = 200
-_FIRST_ITERATIONS = (4, 8)  # on the full sample, each followed by a new scaling
+_FIRST_ITERATIONS = 10  # on the full sample, before the scaling is worked out for good
 _TOLERANCE = 0.02  # in log likelihood, where a coefficient's own sampling error is worth 0.5
 _LEAST_GAIN = 0.002  # an iteration's share of the whole gain, below which a fit has converged
 _ONE_STEP_SHARE = 0.02  # of blanks, up to which a refit is a single step
@@ -47,15 +48,16 @@ def tune_multinomial(task: Regression, model: LinearModel) -> Multinomial:
         )
     x, weights, strata = _features(task, model, task.donors), task.weights[task.donors], task.strata[task.donors]
     coefficients = np.zeros((levels, width))
-    logits = np.log(np.bincount(task.y[task.donors].astype(np.intp), weights, levels) + 0.1)
-    coefficients[:, -1] = logits - logits.mean()
-    fit = Multinomial(model, coefficients, np.zeros((levels, task.n_strata)), np.empty(0))
-    for iterations in (*_FIRST_ITERATIONS, _ITERATIONS):
-        fit = replace(fit, scaling=_scaling(x, fit.given(x, strata), weights))
-        fit, converged = _improved(task, fit, x, iterations, 0.0)
-        if converged:
-            break
-    return fit
+    counts = np.bincount(task.y[task.donors].astype(np.intp), weights, levels) + 0.1
+    coefficients[:, -1], shares = np.log(counts) - np.log(counts).mean(), counts / counts.sum()
+    # At the start all rows have the same probabilities, so one cross-product serves every category.
+    scaling = _inverses(np.multiply.outer(shares * (1 - shares), _information(x, weights)))
+    start = Multinomial(model, coefficients, np.zeros((levels, task.n_strata)), scaling)
+    fit, converged = _improved(task, start, x, _FIRST_ITERATIONS, 0.0)
+    if converged:
+        return fit
+    scaling = _inverses(np.array([_information(x, weights * p * (1 - p)) for p in fit.given(x, strata)]))
+    return _improved(task, replace(fit, scaling=scaling), x, _ITERATIONS, _LEAST_GAIN / 4)[0]
 
 
 def fit_multinomial(task: Regression, start: Multinomial) -> Multinomial:
@@ -79,9 +81,13 @@ def _improved(
     return Multinomial(start.model, point[:, : len(x)], point[:, len(x) :], start.scaling), converged
 
 
-def _scaling(x: Floats, p: Floats, weights: Floats) -> Floats:
-    roots = (x * np.sqrt(weights * own * (1 - own)) for own in p)
-    return np.linalg.inv(np.array([root @ root.T for root in roots]) + _RIDGE * np.eye(len(x)))
+def _information(x: Floats, weights: Floats) -> Floats:
+    roots = x * np.sqrt(weights)
+    return roots @ roots.T
+
+
+def _inverses(information: Floats) -> Floats:
+    return np.linalg.inv(information + _RIDGE * np.eye(information.shape[-1]))
 
 
 def _features(task: Regression, model: LinearModel, rows: Ints) -> Floats:
@@ -158,10 +164,10 @@ def _penalties(shape: tuple[int, int], rows: tuple, stratum_penalties: Floats) -
 
 @kernel
 def _logits(out: Floats, point: Floats, x: Floats, strata: Ints) -> None:
-    np.dot(point[:, : len(x)].copy(), x, out)
     for k in range(len(out)):
         for i in range(len(strata)):
-            out[k, i] += point[k, len(x) + strata[i]]
+            out[k, i] = point[k, np.uintp(len(x) + strata[i])]
+    add_predictions(out, point, x, 0, len(strata))
 
 
 @kernel
@@ -172,11 +178,8 @@ def _score(out: Floats, p: Floats, rows: tuple) -> None:
     for k in range(len(p)):
         out[k, len(x) :] = 0.0
         for i in range(len(weights)):
-            out[k, len(x) + strata[i]] += own[k, i]
-    sums = np.dot(own, x.T)
-    for k in range(len(p)):
-        for a in range(len(x)):
-            out[k, a] = sums[k, a]
+            out[k, np.uintp(len(x) + strata[i])] += own[k, i]
+    write_scores(out, own, x)
 
 
 @kernel

@@ -68,7 +68,7 @@ class BalancedMatching:
     nonresponse_scale: float
 
     def fit(self, task: ColumnTask) -> LinearFit:
-        return fit_linear(task, self.model, self.scores(task))
+        return task.fitted_once(self.model, lambda: fit_linear(task, self.model, self.scores(task)))
 
     def scores(self, task: ColumnTask) -> Floats:
         """The donors' scores. They are kept from round to round, unless a skip rule changes the donors."""

@@ -127,7 +127,7 @@ def link_donors(plan: Plan, rng: np.random.Generator) -> Links:
     step = next(step for step in chain.steps if isinstance(step.imputer, Fractional))
     assert isinstance(step.imputer, Fractional)
     ones = np.ones(len(plan.rows))
-    whole = Run(chain, rng, Replicate(chain.weights, ones, slice(None)))
+    whole = Run(chain, rng, chain.whole)
     iterate(chain, whole, chain.rounds)
     table = whole.table(step)
     recipients, donors = step.imputer.pairs(table, rng)
