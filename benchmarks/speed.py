@@ -12,6 +12,7 @@ SECTIONS = {
     "main": "imputation.main_job",
     "nhanes": "estimation.nhanes_results",
     "estimates": "estimation.results",
+    "whole": "whole_jobs.results",
     "imputers": "imputation.results",
     "mixed": "imputation.mixed_results",
     "files": "reading.results",
