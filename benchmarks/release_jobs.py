@@ -35,7 +35,9 @@ def logistic_groups(frame):
 
 def logistic_groups_replicates(frame):
     columns = [f"wgtp{r}" for r in range(1, 81)]
-    return lambda: si.Design.from_replicates(frame, "WGTP", columns, "sdr").glm("owned ~ income", "binomial", by="group")
+    return lambda: si.Design.from_replicates(frame, "WGTP", columns, "sdr").glm(
+        "owned ~ income", "binomial", by="group"
+    )
 
 
 def measured(job, frame):

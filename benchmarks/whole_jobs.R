@@ -68,7 +68,7 @@ imputing <- 0
 if (arguments[2] == "imputed") {
   set.seed(1)
   outside <- intersect(names(data), c("stratum", "psu", "w", "responded"))
-  imputed <- function(m) mice::mice(data[setdiff(names(data), outside)], m = m, printFlag = FALSE)
+  imputed <- function(m) mice::mice(data[setdiff(names(data), outside)], m = m, method = "pmm", printFlag = FALSE)
   invisible(loadNamespace("mice"))
   imputing <- seconds(completions <- lapply(mice::complete(imputed(20), "all"), cbind, data[outside]))
 }

@@ -1,7 +1,8 @@
 """Whole jobs on real files, from a DataFrame to the answer: models, margins, a Table 1 and weighting chains.
 
-The peers are R's survey package and svy on complete data, and mice (m = 20) with survey and mitools after imputation.
-mice runs once for each file, and its time is added to each job that uses those imputations.
+The peers are R's survey package and svy on complete data, and after imputation mice with survey and mitools.
+mice makes 20 imputations by its quickest method, "pmm". It runs once for each file, and its time is added to each job
+that uses those imputations.
 
 SURVEYIMPUTE_DATA names the folder of agency files, and SURVEYIMPUTE_RELEASE a checkout of release 0.1.0.
 """

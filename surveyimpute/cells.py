@@ -4,6 +4,7 @@ A design asks a statistic for its scores summed by cell, and never sees the data
 never sees the strata. A statistic has `width` parameters in each group; flat vectors of parameters run group by group.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -53,6 +54,11 @@ class Groups:
     @cached_property
     def of_row(self) -> Ints:
         return np.zeros(self.size, np.intp) if self.codes is None else self.codes
+
+    @cached_property
+    def rows(self) -> Ints:
+        """The positions of the rows in the domain."""
+        return np.arange(self.size) if self.codes is None else np.flatnonzero(self.codes >= 0)
 
     @property
     def inside(self) -> Bools | None:
@@ -113,6 +119,7 @@ class Statistic:
     width: int
     ratio_form = False  # a total or a ratio of totals, so that its replicates follow from the cells' sums
     has_scores = False
+    at_once = 1  # how many sets of weights `values` should be given
 
     @cached_property
     def notes(self) -> list[str]:
@@ -126,6 +133,10 @@ class Statistic:
     def value(self, weights: Floats) -> Floats:
         """Groups by width, with NaN for a parameter that is undefined."""
         raise NotImplementedError
+
+    def values(self, weights: Sequence[Floats]) -> list[Floats]:
+        """The value under each of several sets of weights, for a statistic that can share work between them."""
+        return [self.value(own) for own in weights]
 
     def rows_in_use(self) -> Any:
         """An index to the rows that a statistic without scores uses. Any outside its groups are dropped."""

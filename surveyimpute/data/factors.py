@@ -1,12 +1,13 @@
 """The factors of a model formula, such as `x`, `C(race)` or `bs(age, df=4)`: what each reads, and its values."""
 
 import ast
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from functools import cached_property, partial, update_wrapper
+from functools import cache, cached_property, lru_cache, partial, update_wrapper
 from inspect import signature
 from numbers import Integral
+from types import CodeType
 from typing import Any, Literal
 
 import numpy as np
@@ -68,9 +69,9 @@ class Factor:
 
     def with_codes_for(self, value_labels: Mapping[Any, Mapping[Any, str]]) -> "Factor":
         """With a code for each of its column's labels that it names, as in `C(degree, Treatment("bachelor"))`."""
-        if self.code is None or len(self.uses) != 1:
+        if self.code is None or len(self.uses) != 1 or next(iter(self.uses)) not in value_labels:
             return self
-        labels, code = value_labels.get(next(iter(self.uses)), {}), deepcopy(self.code)
+        labels, code = value_labels[next(iter(self.uses))], deepcopy(self.code)
         for node in ast.walk(code):
             if isinstance(node, ast.Constant) and node.value not in labels and node.value not in self.uses:
                 codes = [own for own, label in labels.items() if label == node.value]
@@ -80,44 +81,46 @@ class Factor:
         return replace(self, code=code)
 
     @cached_property
-    def _source(self) -> str:
-        assert self.code is not None
-        return ast.unparse(self.code)
+    def source(self) -> str:
+        return self.text if self.code is None else ast.unparse(self.code)
 
     def evaluate(self, data: Mapping[str, Any], state: dict[str, Any], columns: Collection[Any]) -> Any:
         """`state` keeps what a transform learns at its first call, such as a spline's knots."""
         if self.code is None:
             return data[self.text]
-        return self._run(self._source, data, state.setdefault(self.text, {}), columns)
+        is_stateless = state.get(self.text) == {}
+        return self._run(self.source, data, None if is_stateless else state.setdefault(self.text, {}), columns)
 
-    def declared_size(self, data: Mapping[str, Any], columns: Collection[Any]) -> int:
+    def takes_as_category(self, variable: Variable, name: str) -> bool:
+        uses = self.uses[name]
+        return uses == {"category"} or (uses == {"stored"} and is_category(variable)) or variable.is_text
+
+    def declared_size(self, data: Callable[[], Mapping[str, Any]], columns: Collection[Any]) -> int:
         """The most columns or levels that a transform's arguments ask for, found without running the transform."""
-        from formulaic.transforms import TRANSFORMS
-
         size = 1
         if self.code is None:
             return size
         for call in ast.walk(self.code):
             if isinstance(call, ast.Call) and (name := _called(call)) in _SIZED_TRANSFORMS:
-                arguments = dict(zip(signature(TRANSFORMS[name]).parameters, call.args))
+                arguments = dict(zip(_parameters(name), call.args))
                 arguments |= {keyword.arg: keyword.value for keyword in call.keywords if keyword.arg}
                 for argument in arguments.keys() & _SIZE_ARGUMENTS:
-                    value = self._run(ast.unparse(arguments[argument]), data, {}, columns)
+                    value = self._run(ast.unparse(arguments[argument]), data(), {}, columns)
                     size = max(size, int(value) if isinstance(value, Integral) else _length(value))
         return size
 
-    def _run(self, text: str, data: Mapping[str, Any], state: dict[str, Any], columns: Collection[Any]) -> Any:
-        from formulaic.transforms import TRANSFORMS
+    def _run(self, text: str, data: Mapping[str, Any], state: dict[str, Any] | None, columns: Collection[Any]) -> Any:
+        """Without a `state`, the text is plain Python, and need not be searched for transforms that learn."""
         from formulaic.utils.layered_mapping import LayeredMapping
         from formulaic.utils.stateful_transforms import stateful_eval
 
-        # Knots come from the first completion, and another may hold a value beyond them. R's bs() extends too.
-        spline = update_wrapper(partial(TRANSFORMS["bs"], extrapolation="extend"), TRANSFORMS["bs"])
         series = {name: pd.Series(values, name=name, copy=False) for name, values in data.items()}
         series |= {alias: series[name] for alias, name in self.aliases.items() if name in series}
-        names = LayeredMapping(LayeredMapping(series, name="data"), {"bs": spline, "hashed": _hashed}, TRANSFORMS)
+        names = LayeredMapping(LayeredMapping(series, name="data"), _transforms())
         try:
             with np.errstate(all="ignore"):
+                if state is None:
+                    return eval(_compiled(text), {}, names)
                 return stateful_eval(text, names, {}, state, None)
         except Exception as error:
             assert self.code is not None
@@ -125,6 +128,25 @@ class Factor:
             if unknown and not any(_called(node) == unknown for node in ast.walk(self.code)):
                 raise no_such_column(self.aliases.get(_ALIAS.format(unknown), unknown), columns) from error
             raise SurveyError(f"The term {self.text!r} cannot be evaluated. {first_line(error)}") from error
+
+
+@cache
+def _transforms() -> dict[str, Any]:
+    from formulaic.transforms import TRANSFORMS
+
+    # Knots come from the first completion, and another may hold a value beyond them. R's bs() extends too.
+    spline = update_wrapper(partial(TRANSFORMS["bs"], extrapolation="extend"), TRANSFORMS["bs"])
+    return TRANSFORMS | {"bs": spline, "hashed": _hashed}
+
+
+@cache
+def _parameters(transform: str) -> list[str]:
+    return list(signature(_transforms()[transform]).parameters)
+
+
+@lru_cache(maxsize=256)
+def _compiled(text: str) -> CodeType:
+    return compile(text, "<formula>", "eval")
 
 
 def _hashed(data: Any, levels: int, contrasts: Any = None, *, spans_intercept: bool = False, **options: Any) -> Any:
@@ -143,12 +165,19 @@ def is_category(variable: Variable) -> bool:
 def is_categorical(value: Any) -> bool:
     """Whether a factor's values need a column for each level: they come from C(), or are text or a category."""
     metadata = getattr(value, "__formulaic_metadata__", None)
-    if metadata is not None and metadata.kind.value == "categorical":
+    if isinstance(value, Variable) or (metadata is not None and metadata.kind.value == "categorical"):
         return True
     return isinstance(value, pd.Series | pd.Categorical | np.ndarray) and value.dtype.kind in "OU"
 
 
+def is_one_column(value: Any) -> bool:
+    """Whether a numeric factor's values are a plain array, without the names that a transform may give its columns."""
+    return type(value) in (np.ndarray, pd.Series) and value.ndim == 1
+
+
 def as_categories(value: Any) -> Variable:
+    if isinstance(value, Variable):
+        return value
     bare = getattr(value, "__wrapped__", value)
     categorical = bare if isinstance(bare, pd.Categorical) else pd.Categorical(bare)
     return Variable(None, categorical.codes, categorical.categories)
@@ -165,6 +194,8 @@ def with_values(value: Any, other: Any) -> Any:
 
 def in_rows(value: Any, rows: Any) -> Any:
     """A factor's values at these positions."""
+    if isinstance(value, Variable):
+        return value.take(rows)
     bare = getattr(value, "__wrapped__", value)
     if isinstance(bare, dict | pd.DataFrame):
         return with_values(value, {key: np.asarray(column)[rows] for key, column in bare.items()})

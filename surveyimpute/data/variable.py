@@ -108,6 +108,8 @@ class Variable:
             return self
         if self.exact is not None:
             return Variable(self.name, *factorize(self.exact))
+        if (whole := _as_integers(self.data)) is not None:
+            return Variable(self.name, *factorize(whole))
         codes, labels = factorize(self.data)
         if len(labels) and np.abs(labels).max() < WHOLE_FLOATS and (labels == np.round(labels)).all():
             labels = labels.astype(np.int64)
@@ -117,7 +119,7 @@ class Variable:
         """Each row's position in `labels`, or -1."""
         own = self.as_categories
         assert own.labels is not None
-        if own.labels.equals(labels):
+        if own.labels is labels or own.labels.equals(labels):
             return own.data
         return np.append(labels.get_indexer(own.labels), -1)[own.data]
 
@@ -129,7 +131,8 @@ class Variable:
         return np.where(codes < 0, np.nan, codes)
 
     def take(self, rows: Any) -> "Variable":
-        return replace(self, data=self.data[rows], exact=None if self.exact is None else self.exact[rows])
+        exact = None if self.exact is None else self.exact[rows]
+        return Variable(self.name, self.data[rows], self.labels, self.ordered, exact)
 
     def with_floats(self, floats: Floats) -> "Variable":
         return replace(self, data=self._from_floats(floats), exact=None)
@@ -137,7 +140,7 @@ class Variable:
     def patched(self, rows: Ints, floats: Floats) -> "Variable":
         data = self.data.copy()
         data[rows] = self._from_floats(floats)
-        return replace(self, data=data, exact=None)
+        return Variable(self.name, data, self.labels, self.ordered)
 
     def _from_floats(self, floats: Floats) -> Any:
         return floats if self.labels is None else np.where(np.isnan(floats), -1, floats).astype(self.data.dtype)
@@ -154,6 +157,15 @@ class Variable:
 def past_whole_floats(numbers: Floats) -> bool:
     """Whether any number is so large that a float may not tell it from the next whole one. Blanks are passed over."""
     return bool(max(np.fmax.reduce(numbers, initial=0), -np.fmin.reduce(numbers, initial=0)) >= WHOLE_FLOATS)
+
+
+def _as_integers(numbers: Floats) -> Ints | None:
+    """None unless all are whole numbers, which are coded far more quickly than floats."""
+    if not len(numbers) or not float(numbers[0]).is_integer():
+        return None
+    with np.errstate(invalid="ignore"):
+        whole = numbers.astype(np.int32)
+    return whole.astype(np.int64) if (whole == numbers).all() else None
 
 
 def factorize(values: Any) -> tuple[Ints, pd.Index]:

@@ -118,13 +118,13 @@ class Variables:
         return str(self.frame.attrs.get("variable_labels", {}).get(name, name))
 
     def __getitem__(self, name: Any) -> Variable:
-        if self.source is not None and not self.filled_inputs([name]):
-            return self.source[name]
         if not pd.api.types.is_hashable(name) or name not in self._encoded:
             self._encoded[name] = self._encode(name)
         return self._encoded[name]
 
     def _encode(self, name: Any) -> Variable:
+        if self.source is not None and not self.filled_inputs([name]):
+            return self.source[name]
         if isinstance(name, str) and name in self.assigned:
             return replace(self.assigned[name].evaluate(self.__getitem__, len(self)), name=name)
         if self.source is not None:
@@ -134,13 +134,13 @@ class Variables:
 
     def categories(self, name: Any) -> Variable:
         """The variable with each distinct value as a level."""
-        if self.source is not None and not self.filled_inputs([name]):
-            return self.source.categories(name)
         if not pd.api.types.is_hashable(name) or name not in self._categories:
             self._categories[name] = self._categorize(name)
         return self._categories[name]
 
     def _categorize(self, name: Any) -> Variable:
+        if self.source is not None and not self.filled_inputs([name]):
+            return self.source.categories(name)
         stored = not (name in self.assigned or name in self.fills or self.rows is not None)
         if stored and (series := self.series(name)).dtype.kind in "iu":
             # Integers are coded as they are, which is quicker.

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -74,16 +75,21 @@ class Replicates:
 
     def changes(self, statistic: Statistic, weights: Floats) -> Floats:
         """Replicates by parameters: each replicate's estimate less the one under the full-sample `weights`."""
-        return self.each(lambda r: statistic.value(self.weights(r)).ravel()) - statistic.value(weights).ravel()
+        count = ceil(len(self) / statistic.at_once)
+        batches = [range(len(self) * k // count, len(self) * (k + 1) // count) for k in range(count)]
+        values = self.each(lambda batch: statistic.values([self.weights(r) for r in batch]), batches)
+        whole = statistic.value(weights).ravel()
+        return np.reshape([value for batch in values for value in batch], (len(self), len(whole))) - whole
 
-    def each(self, compute: Callable[[int], Floats]) -> Floats:
+    def each(self, compute: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+        """Work that passes over the rows in every replicate. Each of the `items` is a replicate, or several."""
         if len(self) * len(self.base) > MOST_REFITTED:
             raise SurveyError(
                 f"This estimate would be computed anew in {len(self):,} replicates of {len(self.base):,} rows, past "
                 f"the limit of {MOST_REFITTED:,} rows in all. Use the design without replicates, or a bootstrap of "
                 "a few hundred."
             )
-        return np.array(run_all(compute, range(len(self)), -1 if len(self.base) > THREADED_ROWS else 1, "Replicates"))
+        return run_all(compute, items, -1 if len(self.base) > THREADED_ROWS else 1, "Replicates")
 
     def covariance(self, statistic: Statistic, weights: Floats, full: bool) -> Covariance:
         """A replicate that leaves a parameter undefined is counted, and left out of its sum, as R does."""

@@ -1,6 +1,6 @@
 """A smooth function of another estimand's parameters, worked out anew in each completion and replicate."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -48,9 +48,13 @@ class _Composed(Statistic):
     def __init__(self, inner: Statistic, estimand: Transformed) -> None:
         self.inner, self.estimand, self.width = inner, estimand, estimand.width
         self.groups, self.has_scores, self.notes = Groups(None, 1, inner.groups.size), inner.has_scores, inner.notes
+        self.at_once = inner.at_once
 
     def value(self, weights: Floats) -> Floats:
-        return self.estimand.function(self.inner.value(weights).ravel())[None]
+        return self.values([weights])[0]
+
+    def values(self, weights: Sequence[Floats]) -> list[Floats]:
+        return [self.estimand.function(value.ravel())[None] for value in self.inner.values(weights)]
 
     def evaluate(self, weights: Floats, units: Units) -> Evaluation:
         inner = self.inner.at(weights, units)

@@ -141,7 +141,8 @@ class Reimputation(VarianceMethod):
             return np.array([statistic.value(own).ravel() for statistic, own in zip(statistics(r), weights)])
 
         mean, m = averaged(parts), len(parts)
-        redone = halves.each(values) - mean.estimate  # half-samples by imputations by parameters
+        # Half-samples by imputations by parameters.
+        redone = np.array(halves.each(values, range(len(halves)))) - mean.estimate
         defined = np.isfinite(redone).all(axis=1) & np.isfinite([one.changes for one in fixed]).all(axis=0)
         count = defined.sum(axis=0)
         # Each parameter averages over the half-samples in which it is defined.

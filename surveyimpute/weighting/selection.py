@@ -14,8 +14,9 @@ from ..data.variables import Variables
 from ..design.linearising import unit_scores
 from ..design.replicates import Replicates
 from ..design.steps import SelectingStep
-from ..estimands.models.equations import Observations, solve
 from ..estimands.models.families import FAMILIES, LINKS, GeneralisedLinear
+from ..estimands.models.newton import solve
+from ..estimands.models.observations import Observations
 from .adjustment import Adjustment, in_some
 from .classes import Classes
 from .scores import Patterns, by_unit, least_squares, ratio
@@ -183,7 +184,8 @@ class ByModel(Selection):
     def _fitted(self, kept: Floats, everyone: Floats, start: Floats) -> Floats:
         # Where all rows of some kind were kept, the coefficients grow without end, but the chances settle.
         with np.errstate(all="ignore"):
-            return solve(_LOGIT, Observations(self._terms, ratio(kept, everyone)), everyone, 1e-6, start).coefficients
+            fits = solve(_LOGIT, Observations(self._terms, ratio(kept, everyone)), everyone, 1e-6, start)
+        return fits.coefficients[0]
 
     @cached_property
     def _start(self) -> Floats:

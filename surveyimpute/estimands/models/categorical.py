@@ -10,9 +10,10 @@ from ...data.factors import Use
 from ...data.variables import Variables
 from ...errors import SurveyError
 from ..base import CompletedData, Labels
-from .equations import Equations, Observations
+from .equations import Equations
 from .families import ONE_VALUE
 from .model import Model
+from .observations import Observations
 
 MOST_OUTCOMES = 100
 

@@ -10,9 +10,10 @@ from ...arrays import Floats, Ints
 from ...data.variables import Variables
 from ...errors import Argument, SurveyError
 from ..base import CompletedData, Labels
-from .equations import ALIASED, Equations, Observations, Summed
+from .equations import ALIASED, Equations, Summed
 from .events import RiskSets, hazard_predictors, share_of, times_and_events
 from .model import Model
+from .observations import Block, Observations
 
 
 class _Efron:
@@ -68,11 +69,11 @@ class PartialLikelihood(Equations):
     def obstacle(self, data: Observations) -> str | None:
         return None if data.y[1].any() else "no row there has the event. Widen the domain, or merge groups."
 
-    def blocks(self, data: Observations, w: Floats) -> list[tuple[slice, Observations, Floats]]:
+    def blocks(self, data: Observations, w: Floats) -> list[Block]:
         return [(slice(None), data, w)]
 
-    def largest_change(self, step: Floats, x: Floats) -> float:
-        return super().largest_change(step, x[1:])
+    def changes(self, step: Floats, data: Observations) -> Floats:
+        return np.abs(step @ data.x[1:])
 
     def _working(self, b: Floats, data: Observations, w: Floats) -> tuple[_Efron, Floats, Floats, Floats]:
         """Each row's weighted terms times its relative hazard; each event's baseline hazard and mean terms at risk."""

@@ -13,7 +13,8 @@ from scipy import special
 
 from ...arrays import Floats
 from ...errors import Message, Phrase
-from .equations import Equations, Observations, Summed
+from .equations import Equations, Summed
+from .observations import Observations
 
 ONE_VALUE = "the outcome has only one value there, so nothing can explain it. Widen the domain, or merge groups."
 MAKE_AN_EVENT = Message(
@@ -81,7 +82,8 @@ class GeneralisedLinear(Equations):
 
     family: Family
     link: Link
-    unit: float = 1.0
+    unit: Floats | float = 1.0
+    takes_many_fits = True
 
     @cached_property
     def is_linear(self) -> bool:  # type: ignore[override]
@@ -106,44 +108,48 @@ class GeneralisedLinear(Equations):
     def given(self, data: Observations, w: Floats) -> Self:
         if self.is_linear or not self.link.has_units:
             return self
-        return replace(self, unit=float(self.link.function(np.abs(w) @ np.abs(data.y) / np.abs(w).sum())))
+        return replace(self, unit=self.link.function(data.sums(np.abs(w * data.y)) / data.sums(np.abs(w))))
 
     def obstacle(self, data: Observations) -> str | None:
         return ONE_VALUE if any((data.y == limit).all() for limit in self.family.limits) else None
 
     def start(self, data: Observations, w: Floats) -> Floats:
         """The coefficients that come nearest to giving every row the mean response."""
-        start, total = np.zeros(len(data.x)), w.sum()
-        predictor = self.link.function(w @ data.y / total) - (0 if data.offset is None else w @ data.offset / total)
-        if not np.isfinite(predictor):
-            return start
-        if data.has_intercept:
-            start[0] = predictor
-            return start
-        return np.linalg.lstsq(data.x.T, np.full(len(w), predictor))[0]
+        total = data.sums(w)
+        predictor = self.link.function(data.sums(w * data.y) / total)
+        if data.offset is not None:
+            predictor -= data.sums(w * data.offset) / total
+        constant = np.eye(1, len(data.x))[0]
+        if not data.has_intercept:
+            constant = np.linalg.lstsq(data.x.T, np.ones(len(data.y)))[0]
+        return np.multiply.outer(np.where(np.isfinite(predictor), predictor, 0), constant)
 
     def _working(self, b: Floats, data: Observations, w: Floats) -> tuple[Floats, Floats]:
         """Each row's weighted working residual, and its weight in the information."""
-        eta = data.offset_by(b @ data.x)
+        eta = data.offset_by(data.times(b))
         mean = self.link.mean(eta)
-        slope = self.link.slope(eta, mean)
+        slope, scaled = self.link.slope(eta, mean), w
         if not self.has_exact_information:
             variance = self.family.variance(mean)
-            w = w * slope / np.where(variance > 0, variance, np.nan)
-        return w * (data.y - mean), w * slope
+            scaled = w * slope / np.where(variance > 0, variance, np.nan)
+        residuals, weights = scaled * (data.y - mean), scaled * slope
+        if np.isfinite(residuals.sum()):
+            return residuals, weights
+        # A row that has no weight plays no part, even where its mean is out of range.
+        return np.where(w == 0, 0, residuals), np.where(w == 0, 0, weights)
 
     def derivatives(self, b: Floats, data: Observations, w: Floats) -> tuple[Floats, Floats]:
         residuals, weights = self._working(b, data, w)
-        return data.x @ residuals, (data.x * weights) @ data.x.T
+        return data.totals(residuals), data.products(weights)
 
     def contributions(self, b: Floats, data: Observations, w: Floats) -> Floats:
         return data.x * self._working(b, data, w)[0]
 
     def predicted(self, b: Floats, data: Observations) -> Floats:
-        return self.link.mean(data.offset_by(b @ data.x))[None]
+        return self.link.mean(data.offset_by(data.times(b)))[None]
 
     def prediction_slopes(self, b: Floats, data: Observations, summed: Summed) -> Floats:
-        eta = data.offset_by(b @ data.x)
+        eta = data.offset_by(data.times(b))
         return summed(data.x, self.link.slope(eta, self.link.mean(eta)))[None]
 
 

@@ -11,25 +11,20 @@ from ...arrays import Bools, Floats, Ints, frozen, kernel
 from ...cells import Cells, Evaluation, Groups, Statistic, Units
 from ...codes import as_codes
 from ...errors import listing
-from .equations import BLOCK, Equations, Fit, Observations, independent, solve
+from .equations import Equations
 from .families import LEAST_SQUARES
-from .grouped import Grouped, Part
-from .small_groups import are_small_groups, solve_groups
+from .grouped import Batch, Grouped, Part
+from .newton import Fit, Fits, independent, solve
+from .observations import BLOCK, Observations
 
 # Of the last step. The coefficients are then off by about its square, and the information by about as much as it.
 _TOLERANCE, _VALUE_TOLERANCE = 1e-8, 1e-5
+_MOST_AT_ONCE, _MOST_WEIGHTS = 64, 4_000_000  # sets of weights that are fitted together, and their size in all
 
 
 class _FullSample(NamedTuple):
     weights: Floats
-    fits: list[Fit]
-    solutions: Floats  # groups by parameters, from which replicates start
-
-
-def _solution(fit: Fit) -> Floats:
-    """The coefficients as a start for another fit, or NaN if they would be a bad one."""
-    is_sound = fit.converged and len(fit.estimable) == len(fit.coefficients)
-    return fit.coefficients if is_sound else np.full(len(fit.coefficients), np.nan)
+    fits: Fits
 
 
 @dataclass(eq=False)
@@ -83,14 +78,16 @@ class Coefficients(Statistic):
         if self.first is not None:
             return self.first._needed
         x = Grouped.of(self.data, self.rows, Groups(None, 1, self.groups.size), LEAST_SQUARES).data.x
-        return np.isin(self.term_of, [*independent(x @ x.T, np.arange(len(x))), *self.by_cell])
+        is_needed = independent((x @ x.T)[None], np.arange(len(x)))[0]
+        is_needed[list(self.by_cell)] = True
+        return is_needed[self.term_of]
 
     @cached_property
     def _scales(self) -> Floats:
         largest = np.abs(self.data.x).max(axis=1, initial=0)[self.term_of]
         return np.where(largest > 0, largest, 1)
 
-    def fits(self, weights: Floats) -> list[Fit]:
+    def fits(self, weights: Floats) -> Fits:
         """Each group's fit, of its centred terms."""
         if self._full is not None and self.are_full(weights):
             return self._full.fits
@@ -100,55 +97,71 @@ class Coefficients(Statistic):
         """Whether these are the full sample's weights, under which even a fit that did not converge is reported."""
         return self._full is not None and self._full.weights is weights
 
-    def _solved(self, weights: Floats, tolerance: float) -> list[Fit]:
-        grouped, near = self._grouped, self._from_first if self._full is None else self._full.solutions
-        fits: list[Fit | None] = [None] * self.groups.count
-        if are_small_groups(self.equations, self.data, self.groups.count):
-            fits = solve_groups(self.equations, grouped.data, weights[grouped.rows], grouped.ends, tolerance, near)
-        return [fit or self._solved_in(self.parts[g], weights, tolerance, near[g]) for g, fit in enumerate(fits)]
+    @cached_property
+    def at_once(self) -> int:  # type: ignore[override]
+        """Fitted together, replicates share the products of the terms, but cannot leave out their weightless rows."""
+        most = min(_MOST_AT_ONCE, _MOST_WEIGHTS // self.groups.size)
+        is_worthwhile = self.equations.takes_many_fits and not self._grouped.are_stacked and most >= max(self.width, 8)
+        return most if is_worthwhile and self.groups.count else 1
 
-    def _solved_in(self, part: Part, weights: Floats, tolerance: float, near: Floats) -> Fit:
-        data, w = part.data, weights[part.rows]
-        if not self.equations.counts_weightless_rows:
-            weighted = w != 0
-            if 0 < np.count_nonzero(weighted) < 0.75 * len(w):
-                rows = np.flatnonzero(weighted)
-                data, w = data.take(rows), w.take(rows)
-        if np.isnan(near).any() and len(w) > 8 * BLOCK and not self.equations.is_linear:
+    def fits_under(self, weights: Sequence[Floats]) -> list[Fits]:
+        """For each of several sets of weights, at most `at_once`."""
+        if len(weights) == 1:
+            return [self.fits(weights[0])]
+        table, parts = np.array(weights), zip(self.parts, self._near)
+        by_group = [solve(self.equations, part.data, table[:, part.rows], _VALUE_TOLERANCE, b) for part, b in parts]
+        joined = Fits.joined(by_group)
+        return [joined.take(slice(r, None, len(weights))) for r in range(len(weights))]
+
+    @property
+    def _near(self) -> Floats:
+        return self._from_first if self._full is None else self._full.fits.starts
+
+    def _solved(self, weights: Floats, tolerance: float) -> Fits:
+        near, batches = self._near, self._grouped.batches
+        if not batches:
+            return Fits.none(self.width)
+        return Fits.joined([self._solved_in(batch, weights, tolerance, near[batch.groups]) for batch in batches])
+
+    def _solved_in(self, batch: Batch, weights: Floats, tolerance: float, near: Floats) -> Fits:
+        data, w = batch.data, weights[batch.rows]
+        if self._grouped.are_stacked:
+            return solve(self.equations, data, w, tolerance, near)
+        if not self.equations.counts_weightless_rows and 0 < np.count_nonzero(weighted := w != 0) < 0.75 * len(w):
+            rows = np.flatnonzero(weighted)
+            data, w = data.take(rows), w.take(rows)
+        if len(w) > 8 * BLOCK and np.isnan(near).any() and not self.equations.is_linear:
             some = np.arange(0, len(w), len(w) // BLOCK)
-            near = _solution(solve(self.equations, data.take(some), w[some], _VALUE_TOLERANCE))
-        return solve(self.equations, data, w, tolerance, None if np.isnan(near).any() else near)
+            near = solve(self.equations, data.take(some), w[some], _VALUE_TOLERANCE).starts
+        return solve(self.equations, data, w, tolerance, near[0])
 
-    def _coefficients(self, fits: list[Fit], settled_only: bool) -> Floats:
-        centred = np.array([fit.coefficients for fit in fits]).reshape(-1, self.width)
-        out = np.einsum("gjk,gk->gj", self._grouped.backs, centred)
-        for g, fit in enumerate(fits):
-            if settled_only and not fit.converged:
-                out[g] = np.nan
-            elif len(fit.estimable) < self.width:
-                out[g, self._tied(fit, self.parts[g]) | self._dropped(fit)] = np.nan
+    def _coefficients(self, fits: Fits, settled_only: bool) -> Floats:
+        out = np.einsum("gjk,gk->gj", self._grouped.backs, fits.coefficients)
+        if fits.are_sound.all():
+            return out
+        is_shown = fits.converged | (not settled_only)
+        out[~fits.estimable | ~is_shown[:, None]] = np.nan
+        for g in np.flatnonzero(is_shown & ~fits.estimable.all(axis=1)).tolist():
+            out[g, self._tied(fits[g], self._grouped.backs[g])] = np.nan
         return out
 
-    def _dropped(self, fit: Fit) -> Bools:
-        return np.bincount(fit.estimable, minlength=self.width) == 0
-
-    def _free_directions(self, fit: Fit, part: Part, among: Any = True) -> Floats:
+    def _free_directions(self, fit: Fit, back: Floats, among: Any = True) -> Floats:
         """For each parameter that was dropped, how all could change with it and give the same fit, in common units."""
-        lost = np.flatnonzero(self._dropped(fit) & among)
-        directions = part.back @ (np.eye(self.width) - fit.inverse @ fit.information)[:, lost]
+        lost = np.flatnonzero(~fit.estimable & among)
+        directions = back @ (np.eye(self.width) - fit.inverse @ fit.information)[:, lost]
         return directions * self._scales[:, None] / self._scales[lost]
 
-    def _tied(self, fit: Fit, part: Part) -> Bools:
+    def _tied(self, fit: Fit, back: Floats) -> Bools:
         """The coefficients that could change, together with a needed one that the fit lost, and give the same fit."""
-        return np.abs(self._free_directions(fit, part, self._needed)).max(axis=1, initial=0) > 1e-6
+        return np.abs(self._free_directions(fit, back, self._needed)).max(axis=1, initial=0) > 1e-6
 
     def left_open(self, fit: Fit, part: Part, slopes: Floats) -> Bools:
         """Which functions of the parameters the fit does not determine. Their `slopes` are functions by parameters."""
         slopes = slopes / self._scales
-        moved = np.abs(slopes @ self._free_directions(fit, part)).max(axis=1, initial=0)
+        moved = np.abs(slopes @ self._free_directions(fit, part.back)).max(axis=1, initial=0)
         return moved > 1e-7 * np.abs(slopes).max(axis=1, initial=0)
 
-    def spanned_by(self, rows: Bools) -> tuple["Coefficients", list[Fit]]:
+    def spanned_by(self, rows: Bools) -> tuple["Coefficients", Fits]:
         """A linear model of the same terms in these rows, whose fits show what those rows determine."""
         data = Observations(self.data.x, np.zeros(len(self.rows)))
         plain = replace(self, data=data, equations=LEAST_SQUARES, first=None)
@@ -157,40 +170,50 @@ class Coefficients(Statistic):
     def undetermined(self, rows: Bools) -> Bools:
         """Groups by width: the parameters that need rows of some kind, such as one level's, which `rows` leave out."""
         plain, fits = self.spanned_by(rows)
-        tied = np.array([plain._tied(fit, part) for fit, part in zip(fits, plain.parts)], bool)
-        return tied.reshape(self.groups.count, len(self.terms))[:, self.term_of]
+        tied = np.zeros_like(fits.estimable)
+        for g in np.flatnonzero(~fits.estimable.all(axis=1)).tolist():
+            tied[g] = plain._tied(fits[g], plain._grouped.backs[g])
+        return tied[:, self.term_of]
 
     def value(self, weights: Floats) -> Floats:
-        return self._coefficients(self.fits(weights), settled_only=not self.are_full(weights))
+        return self.values([weights])[0]
+
+    def values(self, weights: Sequence[Floats]) -> list[Floats]:
+        fits = self.fits_under(weights)
+        return [self._coefficients(own, settled_only=not self.are_full(w)) for own, w in zip(fits, weights)]
 
     def evaluate(self, weights: Floats, units: Units) -> Evaluation:
         if not self.are_full(weights):
-            fits = self._solved(weights, _TOLERANCE)
-            self._full = _FullSample(weights, fits, np.reshape([_solution(fit) for fit in fits], (-1, self.width)))
-            self._report(fits)
-        cells = self.groups.cells(units)
+            self._full = _FullSample(weights, self._solved(weights, _TOLERANCE))
+            self._report(self._full.fits)
+        cells, fits = self.groups.cells(units), self.fits(weights)
         scores, counts = np.zeros((self.width, len(cells))), np.zeros(len(cells))
-        for fit, part, own in zip(self.fits(weights), self.parts, cells_by_group(cells)):
-            of_row = as_codes(cells.of_row[part.rows])
-            for block, data, w in fit.equations.blocks(part.data, weights[part.rows]):
-                contributions = fit.equations.contributions(fit.coefficients, data, w)
-                _add_scores(scores, counts, of_row[block], frozen(contributions))
-            scores[:, own] = part.back @ fit.inverse @ scores[:, own]
+        for groups, rows, data in self._grouped.batches:
+            equations, of_row, weighted = fits.equations[groups][0], as_codes(cells.of_row[rows]), weights[rows]
+            b = fits.coefficients[groups].reshape(*data.fits_shape(weighted), -1)
+            for block, own, w in equations.blocks(data, weighted):
+                _add_scores(scores, counts, of_row[block], frozen(equations.contributions(b, own, w)))
+        influences = self._grouped.backs @ fits.inverse
+        if self._grouped.are_stacked:
+            _multiply_by_group(scores, influences, as_codes(cells.group))
+        else:
+            for influence, own_cells in zip(influences, cells_by_group(cells)):
+                scores[:, own_cells] = influence @ scores[:, own_cells]
         return Evaluation(self.value(weights), cells, scores, np.tile(counts, (self.width, 1)))
 
-    def _report(self, fits: list[Fit]) -> None:
+    def _report(self, fits: Fits) -> None:
         lost, tied, reasons = set[int](), set[int](), []
-        for fit, part in zip(fits, self.parts):
-            if fit.converged and len(fit.estimable) == self.width:
-                continue
+        for g in np.flatnonzero(~fits.are_sound).tolist():
+            fit, part = fits[g], self._grouped.part(g)
             if obstacle := fit.equations.obstacle(part.data):
-                where = "in the domain" if len(fits) == 1 else "in some groups"
+                where = "in the domain" if self.groups.count == 1 else "in some groups"
                 reasons.append(f"The model did not converge {where}: {obstacle}")
                 continue
             if not fit.converged:
                 reasons.append(f"The model did not converge: {fit.equations.why_unsettled}")
-            lost.update(np.flatnonzero(self._dropped(fit)))
-            tied.update(fit.estimable[self._tied(fit, part)[fit.estimable]])
+            if not fit.estimable.all():
+                lost.update(np.flatnonzero(~fit.estimable))
+                tied.update(np.flatnonzero(fit.estimable & self._tied(fit, part.back)))
         self.notes.extend(dict.fromkeys(reasons))
         if lost:
             self.notes.append(
@@ -221,3 +244,15 @@ def _add_scores(scores: Floats, counts: Floats, cells: Ints, contributions: Floa
             total[np.uintp(cells[i])] += own[i]
     for cell in cells:
         counts[cell] += 1.0
+
+
+@kernel
+def _multiply_by_group(scores: Floats, matrices: Floats, group: Ints) -> None:
+    """In place: each cell's scores by its group's matrix."""
+    own = np.empty(len(scores))
+    for c in range(len(group)):
+        for j in range(len(own)):
+            own[j], scores[j, c] = scores[j, c], 0.0
+        for j in range(len(own)):
+            for k in range(len(own)):
+                scores[j, c] += matrices[group[c], j, k] * own[k]

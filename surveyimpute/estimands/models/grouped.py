@@ -1,6 +1,6 @@
 """A model's data, group by group, with each group's terms centred."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -9,7 +9,10 @@ import numpy as np
 
 from ...arrays import Floats, Ints
 from ...cells import Groups
-from .equations import BLOCK, Equations, Observations
+from .equations import Equations
+from .observations import BLOCK, Observations, Stack
+
+_FEWEST_STACKED, _MOST_PRODUCTS = 8, 40_000  # groups; and rows by pairs of terms, in an average one
 
 
 class Part(NamedTuple):
@@ -21,6 +24,14 @@ class Part(NamedTuple):
     back: Floats
 
 
+class Batch(NamedTuple):
+    """Groups that are fitted together, or one alone: their positions among the groups, their rows and their data."""
+
+    groups: slice
+    rows: Any
+    data: Observations
+
+
 @dataclass(frozen=True, eq=False)
 class Grouped:
     """Group g runs up to `ends[g]`. Centring keeps the digits of a year and its square, and needs an intercept."""
@@ -30,6 +41,7 @@ class Grouped:
     data: Observations
     ends: Ints
     backs: Floats
+    are_stacked: bool
 
     @classmethod
     def of(cls, data: Observations, rows: Ints, groups: Groups, equations: Equations) -> "Grouped":
@@ -46,18 +58,30 @@ class Grouped:
             else:
                 filled = sizes > 0
                 centres[filled, 1:] = (np.add.reduceat(data.x[1:], (ends - sizes)[filled], axis=1) / sizes[filled]).T
-            data = data._replace(x=data.x - (centres.T if groups.count == 1 else centres.T.repeat(sizes, axis=1)))
-        if order is not None:
-            return cls(order, rows[order], data, ends, equations.uncentring(centres))
-        return cls(
-            slice(None), slice(None) if len(rows) == groups.size else rows, data, ends, equations.uncentring(centres)
-        )
+            data = replace(data, x=data.x - (centres.T if groups.count == 1 else centres.T.repeat(sizes, axis=1)))
+        positions: Any = slice(None) if order is None else order
+        own = slice(None) if order is None and len(rows) == groups.size else rows[positions]
+        are_small = groups.count >= _FEWEST_STACKED and data.x.size * len(data.x) < _MOST_PRODUCTS * groups.count
+        return cls(positions, own, data, ends, equations.uncentring(centres), are_small and equations.takes_many_fits)
+
+    def part(self, g: int) -> Part:
+        if len(self.ends) == 1:
+            return Part(self.positions, self.rows, self.data, self.backs[0])
+        run = slice(self.ends[g - 1] if g else 0, self.ends[g])
+        return Part(self.positions[run], self.rows[run], self.data.take(run), self.backs[g])
 
     @cached_property
     def parts(self) -> list[Part]:
-        if len(self.ends) == 1:
-            return [Part(self.positions, self.rows, self.data, self.backs[0])]
-        runs = [slice(*bounds) for bounds in pairwise([0, *self.ends.tolist()])]
-        return [
-            Part(self.positions[run], self.rows[run], self.data.take(run), back) for run, back in zip(runs, self.backs)
-        ]
+        return [self.part(g) for g in range(len(self.ends))]
+
+    @cached_property
+    def batches(self) -> list[Batch]:
+        if not self.are_stacked:
+            return [Batch(slice(g, g + 1), part.rows, part.data) for g, part in enumerate(self.parts)]
+        bounds, batches = np.append(0, self.ends), []
+        firsts = np.flatnonzero(np.diff(bounds[:-1] // BLOCK, prepend=-1)).tolist()
+        for first, end in pairwise([*firsts, len(self.ends)]):
+            run = slice(bounds[first], bounds[end])
+            stack = Stack.of(self.data.take(run), np.diff(bounds[first : end + 1]))
+            batches.append(Batch(slice(first, end), self.rows[run], stack))
+        return batches

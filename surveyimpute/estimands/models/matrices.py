@@ -5,7 +5,7 @@ model matrix is known before it is built.
 """
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from functools import reduce
+from functools import cached_property, lru_cache, partial, reduce
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ from ...data.factors import (
     first_line,
     in_rows,
     is_categorical,
-    is_category,
+    is_one_column,
     numeric_columns,
     with_values,
 )
@@ -79,25 +79,23 @@ class ModelMatrices:
 
     def __init__(self, parsed: ParsedFormula, needed: list[Any], completions: Sequence[CompletedData]) -> None:
         variables, _, groups = completions[0]
-        self.parsed, self.needed, self._label = parsed, needed, variables.label
+        self.parsed, self.needed, self._label, self._size = parsed, needed, variables.label, len(variables)
         labels = variables.frame.attrs.get("value_labels", {})
         self.factors = {text: factor.with_codes_for(labels) for text, factor in parsed.factors.items()}
         self.state: dict[str, Any] = {}
         self._known: dict[str, tuple[list[Variable], Any]] = {}  # each factor's first columns and values
         self.levels: dict[str, pd.Index] = {}  # of each categorical factor
-        rows = self.rows(variables, groups)
+        rows = self._first_rows = _rows(needed, variables, groups)
         if not len(rows):
             names = ", ".join(map(str, needed))
             raise SurveyError(f"No row in the domain has all of {names}. Check ", Argument("where"), " and the blanks.")
         declared = {
-            text: factor.declared_size(_data(factor, variables.__getitem__, rows), parsed.columns)
+            text: factor.declared_size(partial(_data, factor, variables.__getitem__, rows), parsed.columns)
             for text, factor in self.factors.items()
         }
         for side in (parsed.left, parsed.right):
             check_size(side, declared, {}, len(rows))
         values = self._values(self.factors, variables.__getitem__, rows)
-        self.position = np.full(len(variables), -1)  # of each row of the data among the first completion's
-        self.position[rows] = np.arange(len(rows))
         self._known = {text: (_sources(self.factors[text], variables.__getitem__), own) for text, own in values.items()}
         counts = self._fix_levels(values, completions[1:])
         widths = {text: len(numeric_columns(value)) for text, value in values.items() if text not in self.levels}
@@ -105,10 +103,17 @@ class ModelMatrices:
         for side in (parsed.left, parsed.right):
             check_size(side, widths, sizes, len(rows))
         self.incomplete = {text for text in sizes if counts[text] < sizes[text]}  # the first completion lacks a level
-        self.left, self.right = self._encodings(values)
+        self.left, self.right = self._encodings(values, variables.__getitem__, rows)
         self.shown_left, self.shown_right = (side.shown_names(values, self._words) for side in (self.left, self.right))
         codes = self._codes(values)
         self.first = *(self._matrix(side, values, codes, len(rows)) for side in (self.left, self.right)), rows
+
+    @cached_property
+    def position(self) -> Ints:
+        """Of each row of the data among the first completion's, or -1."""
+        position = np.full(self._size, -1)
+        position[self._first_rows] = np.arange(len(self._first_rows))
+        return position
 
     def of(self, variables: Variables, groups: Groups, response_only: bool = False) -> tuple[Any, ...]:
         """Another completion's response, its predictors unless `response_only`, and their rows."""
@@ -117,8 +122,8 @@ class ModelMatrices:
         values = self._values(texts, variables.__getitem__, rows)
         codes = self._codes(values)
         # A half-sample may draw a level that no completion has in this domain.
-        if not (known := np.all([own >= 0 for own in codes.values()], axis=0)).all():
-            rows = rows[known]
+        if any(own.min(initial=0) < 0 for own in codes.values()):
+            rows = rows[np.all([own >= 0 for own in codes.values()], axis=0)]
             values = self._values(texts, variables.__getitem__, rows)
             codes = self._codes(values)
         return *(self._matrix(side, values, codes, len(rows)) for side in sides), rows
@@ -151,23 +156,26 @@ class ModelMatrices:
 
     def rows(self, variables: Variables, groups: Groups) -> Ints:
         """Those in the domain that have every needed column."""
-        used = groups.of_row >= 0
-        for name in self.needed:
-            if not variables[name].clean:
-                used &= ~variables[name].blank
-        return np.flatnonzero(used)
+        rows = _rows(self.needed, variables, groups)
+        return self._first_rows if rows is self._first_rows or np.array_equal(rows, self._first_rows) else rows
 
     def _values(self, texts: Iterable[str], columns: Columns, rows: Ints) -> dict[str, Any]:
         return {text: self._value(self.factors[text], columns, rows) for text in texts}
 
     def _value(self, factor: Factor, columns: Columns, rows: Ints) -> Any:
+        if _is_own_levels(factor, columns):
+            variable = columns(factor.column).as_categories
+            return variable if len(rows) == len(variable.data) else variable.take(rows)
         sources, first = self._known.get(factor.text, ([], None))
         # Completions share the very columns in which nothing was imputed.
-        if sources and sources == _sources(factor, columns) and (at := self.position[rows]).min(initial=0) >= 0:
-            return in_rows(first, at)
+        if sources and sources == _sources(factor, columns):
+            if rows is self._first_rows:
+                return first
+            if (at := self.position[rows]).min(initial=0) >= 0:
+                return in_rows(first, at)
         value = factor.evaluate(_data(factor, columns, rows), self.state, self.parsed.columns)
         if self.parsed.response_use == "category" and factor.text in self.parsed.outcome and not is_categorical(value):
-            return Variable(factor.text, np.asarray(value, float)).as_categories.to_array()
+            return Variable(factor.text, np.asarray(value, float)).as_categories
         return value
 
     def _fix_levels(self, first: dict[str, Any], others: Sequence[CompletedData]) -> dict[str, int]:
@@ -180,9 +188,10 @@ class ModelMatrices:
         for text, parts in found.items():
             if any(part.blank.any() for part in parts):
                 raise undefined_term(self.parsed.text)
-            levels: pd.Index = reduce(pd.Index.union, (part.labels for part in parts))  # sorted, unless all are equal
+            distinct = {id(part.labels): part.labels for part in parts}.values()
+            levels: pd.Index = reduce(pd.Index.union, distinct)  # sorted, unless all are equal
             seen = np.array([np.bincount(part.codes_in(levels), minlength=len(levels)) > 0 for part in parts])
-            self.levels[text], counts[text] = levels[seen.any(axis=0)], seen[0].sum()
+            self.levels[text], counts[text] = levels if seen.all() else levels[seen.any(axis=0)], seen[0].sum()
         return counts
 
     def _codes(self, values: dict[str, Any]) -> dict[str, Ints]:
@@ -190,8 +199,28 @@ class ModelMatrices:
             text: as_categories(values[text]).codes_in(levels) for text, levels in self.levels.items() if text in values
         }
 
-    def _encodings(self, values: dict[str, Any]) -> tuple[Encoding, Encoding]:
+    def _encodings(self, values: dict[str, Any], columns: Columns, rows: Ints) -> tuple[Encoding, Encoding]:
+        """Laying out the columns takes longer than a small fit. So it is remembered, where only the levels decide."""
+        is_plain = all(
+            _is_own_levels(self.factors[text], columns) if text in self.levels else is_one_column(value)
+            for text, value in values.items()
+        )
+        if not is_plain:
+            return self._laid_out(values, columns, rows)
+        levels = {text: (self.factors[text].source, own.dtype, own.tolist()) for text, own in self.levels.items()}
+        known = _layout_of(repr([self.parsed.left, self.parsed.right, levels]))
+        if not known:
+            known.append(self._laid_out(values, columns, rows))
+        return known[0]
+
+    def _laid_out(self, values: dict[str, Any], columns: Columns, rows: Ints) -> tuple[Encoding, Encoding]:
         """The columns of each side, as formulaic lays them out for one row."""
+        # The levels alone do not carry the contrasts that C() chooses.
+        values = values | {
+            text: factor.evaluate(_data(factor, columns, rows), self.state, self.parsed.columns)
+            for text, factor in self.factors.items()
+            if _is_own_levels(factor, columns)
+        }
         try:
             row = {text: in_rows(own, [0]) for text, own in values.items() if text not in self.levels}
             row |= {text: with_values(values[text], pd.Categorical(own[:1], own)) for text, own in self.levels.items()}
@@ -225,17 +254,34 @@ class ModelMatrices:
         return matrix
 
 
+@lru_cache(maxsize=16)
+def _layout_of(terms_and_levels: str) -> list[tuple[Encoding, Encoding]]:
+    """A place for it, which is empty at first."""
+    return []
+
+
+def _rows(needed: list[Any], variables: Variables, groups: Groups) -> Ints:
+    blanks = [variables[name].blank for name in needed if not variables[name].clean]
+    return groups.rows[~np.any(blanks, axis=0)[groups.rows]] if blanks else groups.rows
+
+
 def _sources(factor: Factor, columns: Columns) -> list[Variable]:
     return [columns(name) for name in factor.uses]
+
+
+def _is_own_levels(factor: Factor, columns: Columns) -> bool:
+    """Whether a factor's values are just the levels of its column, as those of `race` and `C(race, Sum)` are."""
+    name = factor.column
+    return name is not None and len(factor.uses) == 1 and factor.takes_as_category(columns(name), name)
 
 
 def _data(factor: Factor, columns: Columns, rows: Ints) -> dict[str, Any]:
     """The columns that a factor reads, in these rows, each as numbers or as a category."""
     data = {}
-    for name, uses in factor.uses.items():
+    for name in factor.uses:
         variable = columns(name)
         taken = slice(None) if len(rows) == len(variable.data) else rows
-        if variable.is_text or uses == {"category"} or (uses == {"stored"} and is_category(variable)):
+        if factor.takes_as_category(variable, name):
             own = variable.as_categories
             dtype = pd.CategoricalDtype(own.labels, own.ordered)
             data[name] = pd.Categorical.from_codes(own.data[taken], dtype=dtype, validate=False)

@@ -13,9 +13,10 @@ from ...data.terms import factor_texts
 from ...data.variables import Variables, as_names
 from ...errors import SurveyError
 from ..base import CompletedData, Estimand, Labels, one_column
-from .equations import Equations, Observations
+from .equations import Equations
 from .fitting import Coefficients
 from .matrices import Columns, ModelMatrices, ParsedFormula
+from .observations import Observations
 
 
 class Model(Estimand):

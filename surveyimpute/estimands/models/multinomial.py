@@ -11,7 +11,8 @@ from ...data.terms import check_count
 from ...errors import Argument, SurveyError, check_choice
 from ..base import CompletedData, Labels
 from .categorical import LevelEquations, LevelModel
-from .equations import Equations, Observations, Summed
+from .equations import Equations, Summed
+from .observations import Observations
 from .softmax import information, probabilities, residuals
 
 
@@ -31,8 +32,8 @@ class MultinomialLogit(LevelEquations):
             start[:, 0] = np.nan_to_num(np.log(sizes[1:] / sizes[0]), posinf=0, neginf=0)
         return start.ravel()
 
-    def largest_change(self, step: Floats, x: Floats) -> float:
-        return super().largest_change(step.reshape(-1, len(x)), x)
+    def changes(self, step: Floats, data: Observations) -> Floats:
+        return super().changes(step.reshape(-1, len(data.x)), data).max(axis=0)
 
     def _working(self, b: Floats, data: Observations, w: Floats) -> tuple[Floats, Floats]:
         """The probabilities and the weighted residuals of the levels after the first."""

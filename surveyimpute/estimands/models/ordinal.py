@@ -13,8 +13,9 @@ from ...data.nonanswers import check_answers
 from ...errors import Argument, SurveyError, check_choice, listing
 from ..base import CompletedData, Labels
 from .categorical import LevelEquations, LevelModel
-from .equations import Equations, Observations, Summed
+from .equations import Equations, Summed
 from .families import LINKS
+from .observations import Observations
 
 # For each link, the slope of the log of its density, from the predictor and its cumulative probability.
 _DENSITY_SLOPES = {"logit": lambda eta, share: 1 - 2 * share, "probit": lambda eta, share: -eta}
@@ -48,9 +49,9 @@ class CumulativeLink(LevelEquations):
         thresholds += 0 if data.offset is None else np.abs(w) @ data.offset / sizes.sum()
         return np.append(np.zeros(len(data.x) - 1), np.nan_to_num(thresholds, posinf=0, neginf=0))
 
-    def largest_change(self, step: Floats, x: Floats) -> float:
-        slopes = len(x) - 1
-        return np.abs(step[:slopes] @ x[1:]).max(initial=0) + np.abs(step[slopes:]).max()
+    def changes(self, step: Floats, data: Observations) -> Floats:
+        slopes = len(data.x) - 1
+        return np.abs(step[:slopes] @ data.x[1:]) + np.abs(step[slopes:]).max()
 
     def _at_edges(self, b: Floats, data: Observations, edges: Ints) -> tuple[Floats, Floats, Floats]:
         """The cumulative probability, the density and the density's slope, at edges that broadcast against the rows."""

@@ -13,10 +13,12 @@ from ...data.terms import MOST_MODEL_CELLS
 from ...data.variables import Variables
 from ...errors import SurveyError
 from ..base import CompletedData, Estimand, Labels, scored_units
-from .equations import Fit, Observations, Summed
+from .equations import Summed
 from .fitting import Coefficients, cells_by_group
 from .grouped import Part
 from .model import Model
+from .newton import Fit, Fits
+from .observations import Observations
 from .scenarios import Rules, new_columns, scenarios, with_columns_set
 
 MOST_PREDICTION_SCORES = 200_000_000
@@ -161,13 +163,23 @@ class _Predicted(Statistic):
         slopes = [fit.equations.prediction_slopes(b, data, summed).transpose(2, 0, 1) for data in cases]
         return np.concatenate(slopes).reshape(self.width, -1)
 
+    @property
+    def at_once(self) -> int:  # type: ignore[override]
+        return self.coefficients.at_once
+
     def value(self, weights: Floats) -> Floats:
+        return self.values([weights])[0]
+
+    def values(self, weights: Sequence[Floats]) -> list[Floats]:
+        return list(map(self._from_fits, self.coefficients.fits_under(weights), weights))
+
+    def _from_fits(self, fits: Fits, weights: Floats) -> Floats:
         model, values = self.coefficients, np.full((self.groups.count, self.width), np.nan)
-        for own, fit, part, cases in zip(values, model.fits(weights), model.parts, self.cases):
+        for own, fit, part, cases in zip(values, fits, model.parts, self.cases):
             b, w = part.back @ fit.coefficients, weights[part.rows]
-            if len(fit.estimable) and (fit.converged or model.are_full(weights)):
+            if fit.estimable.any() and (fit.converged or model.are_full(weights)):
                 own[:] = np.concatenate([self._figures(fit.equations.predicted(b, data), w) for data in cases])
-                if len(fit.estimable) < model.width:
+                if not fit.estimable.all():
                     own[model.left_open(fit, part, self._slopes(fit, part, cases, w))] = np.nan
         return values
 

@@ -1,0 +1,179 @@
+"""A model's data, and the sums over their rows, for one fit or for many at once.
+
+A small fit costs its calls, not its sums. So many are made together, and then coefficients and sums have a row for
+each: the fits under several sets of weights, or those of the groups in a `Stack`.
+"""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+
+from ...arrays import Floats, Ints, frozen, kernel
+
+BLOCK = 16_384
+_ROWS_IN_A_GLIMPSE = 512
+
+Block = tuple[slice, "Observations", Floats]  # a run of rows, with their data and their weights
+
+
+@dataclass(eq=False)
+class Observations:
+    """`x` is terms by rows. `y` is the response; for a time to an event, it has a row for each of the two."""
+
+    x: Floats
+    y: Floats
+    offset: Floats | None = None
+
+    def take(self, rows: Any) -> "Observations":
+        x, y, offset = self.x, self.y, self.offset
+        if isinstance(rows, slice):
+            return Observations(x[:, rows], y[..., rows], None if offset is None else offset[rows])
+        return Observations(x.take(rows, -1), y.take(rows, -1), None if offset is None else offset.take(rows))
+
+    @property
+    def has_intercept(self) -> bool:
+        return bool((self.x[0] == 1).all())
+
+    def offset_by(self, predictor: Floats) -> Floats:
+        return predictor if self.offset is None else predictor + self.offset
+
+    def fits_shape(self, w: Floats) -> tuple[int, ...]:
+        """Empty for one fit, or else their number."""
+        return w.shape[:-1]
+
+    def of_fits(self, chosen: Ints, w: Floats) -> tuple["Observations", Floats]:
+        """The data and the weights for some of many fits."""
+        return self, w[chosen]
+
+    def blocks(self, w: Floats) -> list[Block]:
+        """Runs of rows that are short enough for their temporary arrays to stay in the cache."""
+        if w.size <= BLOCK:
+            return [(slice(None), self, w)]
+        length = BLOCK * w.shape[-1] // w.size
+        runs = [slice(first, first + length) for first in range(0, w.shape[-1], length)]
+        return [(rows, self.take(rows), w[..., rows]) for rows in runs]
+
+    def glimpse(self, w: Floats) -> tuple["Observations", Floats]:
+        """Enough rows to judge the length of a step by, with their weights."""
+        rows = slice(None, None, w.shape[-1] // _ROWS_IN_A_GLIMPSE + 1)
+        return self.take(rows), w[..., rows]
+
+    def times(self, b: Floats) -> Floats:
+        """x'b in each row."""
+        return b @ self.x
+
+    def sums(self, values: Floats) -> Floats:
+        return values.sum(axis=-1)
+
+    def largest(self, values: Floats) -> Floats:
+        return values.max(axis=-1, initial=0)
+
+    def totals(self, values: Floats) -> Floats:
+        """sum(value x)."""
+        return values @ self.x.T
+
+    def products(self, values: Floats) -> Floats:
+        """sum(value x x'). Many fits share the products of each pair of terms."""
+        if values.ndim == 1 or 2 * len(values) < len(self.x):
+            return (self.x * values[..., None, :]) @ self.x.T
+        return (values @ _pairs(frozen(self.x)).T).take(_pair_positions(len(self.x)), axis=1)
+
+
+@dataclass(eq=False, kw_only=True)
+class Stack(Observations):
+    """Groups, each with a fit of its own. Group g has the rows from `bounds[g]` up to `bounds[g + 1]`."""
+
+    bounds: Ints
+
+    @classmethod
+    def of(cls, data: Observations, sizes: Ints) -> "Stack":
+        return cls(frozen(data.x), data.y, data.offset, bounds=np.append(0, np.cumsum(sizes)))
+
+    @cached_property
+    def _group(self) -> Ints:
+        return np.repeat(np.arange(len(self.bounds) - 1), np.diff(self.bounds))
+
+    def fits_shape(self, w: Floats) -> tuple[int, ...]:
+        return (len(self.bounds) - 1,)
+
+    def of_fits(self, chosen: Ints, w: Floats) -> tuple["Stack", Floats]:
+        rows = np.flatnonzero(np.bincount(chosen, minlength=len(self.bounds)).take(self._group))
+        return Stack.of(self.take(rows), np.diff(self.bounds)[chosen]), w.take(rows)
+
+    def blocks(self, w: Floats) -> list[Block]:
+        return [(slice(None), self, w)]
+
+    def glimpse(self, w: Floats) -> tuple["Stack", Floats]:
+        return self, w
+
+    def times(self, b: Floats) -> Floats:
+        return _times(self.x, frozen(b), self.bounds)
+
+    def sums(self, values: Floats) -> Floats:
+        sums = _totals(frozen(np.atleast_2d(values)), frozen(np.ones(self.bounds[-1])), self.bounds).T
+        return sums.reshape(*values.shape[:-1], -1)
+
+    def largest(self, values: Floats) -> Floats:
+        # A group without rows gets the next row's value, which does no harm as it has no fit.
+        return np.maximum.reduceat(np.append(values, 0), self.bounds[:-1])
+
+    def totals(self, values: Floats) -> Floats:
+        return _totals(self.x, frozen(values), self.bounds)
+
+    def products(self, values: Floats) -> Floats:
+        return _products(self.x, frozen(values), self.bounds)
+
+
+@cache
+def _pair_positions(terms: int) -> Ints:
+    """Terms by terms: the row of `_pairs` that has their product."""
+    later, earlier = np.maximum(*np.indices((terms, terms))), np.minimum(*np.indices((terms, terms)))
+    return later * (later + 1) // 2 + earlier
+
+
+@kernel
+def _pairs(x: Floats) -> Floats:
+    pairs = np.empty((len(x) * (len(x) + 1) // 2, x.shape[1]))
+    for j in range(len(x)):
+        for k in range(j + 1):
+            pair, first, second = pairs[j * (j + 1) // 2 + k], x[j], x[k]
+            for i in range(len(pair)):
+                pair[i] = first[i] * second[i]
+    return pairs
+
+
+@kernel
+def _times(x: Floats, b: Floats, bounds: Ints) -> Floats:
+    found = np.zeros(x.shape[1])
+    for g in range(len(b)):
+        for j in range(len(x)):
+            for i in range(np.uintp(bounds[g]), np.uintp(bounds[g + 1])):
+                found[i] += b[g, j] * x[j, i]
+    return found
+
+
+@kernel
+def _totals(x: Floats, values: Floats, bounds: Ints) -> Floats:
+    totals = np.empty((len(bounds) - 1, len(x)))
+    for g in range(len(totals)):
+        for j in range(len(x)):
+            total = 0.0
+            for i in range(np.uintp(bounds[g]), np.uintp(bounds[g + 1])):
+                total += values[i] * x[j, i]
+            totals[g, j] = total
+    return totals
+
+
+@kernel
+def _products(x: Floats, values: Floats, bounds: Ints) -> Floats:
+    products = np.empty((len(bounds) - 1, len(x), len(x)))
+    for g in range(len(products)):
+        for j in range(len(x)):
+            for k in range(j + 1):
+                total = 0.0
+                for i in range(np.uintp(bounds[g]), np.uintp(bounds[g + 1])):
+                    total += values[i] * x[j, i] * x[k, i]
+                products[g, j, k] = products[g, k, j] = total
+    return products
