@@ -4,7 +4,7 @@ A design asks a statistic for its scores summed by cell, and never sees the data
 never sees the strata. A statistic has `width` parameters in each group; flat vectors of parameters run group by group.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -86,6 +86,46 @@ class Groups:
 
 
 @dataclass(frozen=True, eq=False)
+class Deletions:
+    """Replicates that each leave out one of the `units`, and raise the weights of the rest of its stratum.
+
+    Replicate r leaves out unit `deleted[r]` of the stratum `stratum[r]`, whose other weights grow by `growth[r]`.
+    Their sums are replicates by groups, and cost one pass over the rows for all of them.
+    """
+
+    units: Units
+    strata: Units
+    deleted: Ints
+    stratum: Ints
+    growth: Floats
+
+    def totals(self, values: Floats, groups: Groups) -> Floats:
+        """In each replicate, the sums of values that are proportional to their rows' weights."""
+        in_stratum, in_unit = self._sums(values, groups)
+        whole = sum_by(groups.of_row, values[None], groups.count)
+        return whole + self.growth[:, None] * (in_stratum - in_unit) - in_unit
+
+    def pair_totals(self, within: Callable[[Units | None], Floats], groups: Groups) -> Floats:
+        """In each replicate, the sum of w_i w_j a_ij over the pairs of rows of a group, for a symmetric a.
+
+        `within(units)` gives each row's sum of those over its own unit's rows; with None, over all of its group's.
+        """
+        growth, overall = self.growth[:, None], within(None)
+        linear = self.totals(overall, groups) - sum_by(groups.of_row, overall[None], groups.count) / 2
+        in_stratum, across = self._sums(within(self.strata), groups)
+        in_unit = self._sums(within(self.units), groups)[1]
+        return linear + (growth**2 * in_stratum + (1 + growth) ** 2 * in_unit) / 2 - growth * (1 + growth) * across
+
+    def _sums(self, values: Floats, groups: Groups) -> list[Floats]:
+        """Over each replicate's stratum, and over its unit."""
+        sums = []
+        for units, own in ((self.strata, self.stratum), (self.units, self.deleted)):
+            cells = groups.cells(units)
+            sums.append(spread_out(cells, sum_by(cells.of_row, values[None], len(cells)), units.count)[own])
+        return sums
+
+
+@dataclass(frozen=True, eq=False)
 class Evaluation:
     """A statistic under one set of weights. `value` and `srs` are groups by width; the rest are width by cells.
 
@@ -137,6 +177,10 @@ class Statistic:
     def values(self, weights: Sequence[Floats]) -> list[Floats]:
         """The value under each of several sets of weights, for a statistic that can share work between them."""
         return [self.value(own) for own in weights]
+
+    def after_deletions(self, weights: Floats, deletions: Deletions) -> Floats | None:
+        """Replicates by groups by width, if sums give that. A replicate that has a NaN is worked out in full."""
+        return None
 
     def rows_in_use(self) -> Any:
         """An index to the rows that a statistic without scores uses. Any outside its groups are dropped."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -107,7 +108,12 @@ class Variables:
             raise SurveyError(f"A column's name was expected, not a {type(name).__name__}. Add it to the data first.")
         if name not in self.frame.columns:
             raise no_such_column(name, self.names)
-        return self.frame[name]
+        return self._bare[name]
+
+    @cached_property
+    def _bare(self) -> pd.DataFrame:
+        """Without the labels of all the file's columns, which pandas would copy whenever one column is taken."""
+        return pd.DataFrame(self.frame, copy=False) if self.source is None else self.source._bare
 
     def label(self, name: Any, code: Any) -> Any:
         """The label that came with the file for this code of a column, or else the code."""

@@ -62,8 +62,9 @@ class Usage:
         pair, stratum, group = self.strata.pairs(cells)
         rows, psus = np.zeros((2, len(counts), len(stratum)))
         _tally(rows, psus, as_codes(pair), frozen(counts))
-        parts = np.vstack([rows, psus, psus > 0, psus * self.strata.certain[stratum]])
-        n, psus, strata, certain = (part.T.ravel() for part in np.split(sum_by(group, parts, cells.n_groups), 4))
+        parts = np.concatenate([rows, psus, psus > 0, psus * self.strata.certain[stratum]])
+        sums = sum_by(group, parts, cells.n_groups).reshape(4, len(counts), cells.n_groups)
+        n, psus, strata, certain = sums.transpose(0, 2, 1).reshape(4, -1)
         return Support(n, psus - strata, (psus == 1) & (certain == 0))
 
     def combined(self, used: Bools, support: Support) -> tuple["Usage", Support]:
@@ -75,10 +76,15 @@ class Usage:
         # The parameters of one group share their rows, so the group counts once: by its fullest parameter.
         sizes = np.where(by_group, support.n.reshape(-1, width), -1)
         fullest = by_group & (np.arange(width) == sizes.argmax(axis=2)[..., None])
-        positions = np.tile(cells.unit, width), (cells.group * width + np.arange(width)[:, None]).ravel()
-        rows = sparse.csr_array((self.counts.ravel(), positions), (cells.unit.max(initial=0) + 1, used.shape[1]))
-        rows = (rows @ sparse.csr_array(fullest.reshape(used.shape).T.astype(float))).tocoo()
-        together = Cells(np.empty(0, np.intp), rows.row, rows.col, len(used))
+        # Each matrix is given by its rows, which scipy takes without sorting or copying them.
+        order, lengths = np.argsort(cells.group, kind="stable"), np.bincount(cells.group, minlength=cells.n_groups)
+        parts = self.counts[:, order].ravel(), np.tile(cells.unit[order], width), _starts(np.tile(lengths, width))
+        by_parameter = sparse.csr_array(parts, (used.shape[1], cells.unit.max(initial=0) + 1))
+        _, group, parameter = np.nonzero(fullest)
+        parts = np.ones(len(group)), parameter * cells.n_groups + group, _starts(fullest.sum(axis=(1, 2)))
+        rows = sparse.csr_array(parts, used.shape) @ by_parameter
+        function = np.repeat(np.arange(len(used)), np.diff(rows.indptr))
+        together = Cells(np.empty(0, np.intp), rows.indices, function, len(used))
         usage = Usage(together, rows.data[None], self.strata, self.fixed_df)
         _, df, one_psu = usage.support()
         return usage, Support((sizes * fullest).sum(axis=(1, 2)), df, one_psu & (used @ support.one_psu))
@@ -86,6 +92,10 @@ class Usage:
     def without_rows(self) -> "Usage":
         cells = Cells(np.empty(0, np.intp), self.cells.unit, self.cells.group, self.cells.n_groups)
         return Usage(cells, self.counts, self.strata, self.fixed_df)
+
+
+def _starts(lengths: Ints) -> Ints:
+    return np.append(0, np.cumsum(lengths))
 
 
 @simple_kernel

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Ints, frozen, kernel
-from ..cells import Statistic, Units, cross_products
+from ..cells import Deletions, Statistic, Units, cross_products
 from ..codes import as_codes
 from ..errors import SurveyError
 from ..parallel import run_all
@@ -18,6 +18,8 @@ from .stages import Centred, Stage
 MOST_REFITTED = 5_000_000_000  # rows times replicates, where a statistic must be computed anew in each
 MOST_DENSE_WEIGHTS = 500_000_000
 THREADED_ROWS = 50_000
+_MOST_KEPT_WEIGHTS = 500_000
+_MOST_DELETED_FIGURES = 20_000_000  # replicates times figures, where a jackknife is worked out from sums
 
 
 class Covariance(NamedTuple):
@@ -32,7 +34,7 @@ def replicate_headings(count: int) -> list[str]:
 
 
 class Replicates:
-    """`name` is for printing. `weights(r)` builds one replicate's weights; no matrix of them all is ever held."""
+    """`name` is for printing. `weights(r)` builds one replicate's weights; no large matrix of them is ever held."""
 
     name: str
     base: Floats
@@ -57,6 +59,11 @@ class Replicates:
         return self.name if self.are_halves else f"replicates of the {self.name}"
 
     @property
+    def are_few(self) -> bool:
+        """Whether all their weights may be kept."""
+        return len(self) * len(self.base) <= _MOST_KEPT_WEIGHTS
+
+    @property
     def headings(self) -> list[str]:
         return replicate_headings(len(self))
 
@@ -75,17 +82,20 @@ class Replicates:
 
     def changes(self, statistic: Statistic, weights: Floats) -> Floats:
         """Replicates by parameters: each replicate's estimate less the one under the full-sample `weights`."""
-        count = ceil(len(self) / statistic.at_once)
-        batches = [range(len(self) * k // count, len(self) * (k + 1) // count) for k in range(count)]
-        values = self.each(lambda batch: statistic.values([self.weights(r) for r in batch]), batches)
-        whole = statistic.value(weights).ravel()
-        return np.reshape([value for batch in values for value in batch], (len(self), len(whole))) - whole
+        return self.values(statistic, range(len(self))) - statistic.value(weights).ravel()
 
-    def each(self, compute: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
-        """Work that passes over the rows in every replicate. Each of the `items` is a replicate, or several."""
-        if len(self) * len(self.base) > MOST_REFITTED:
+    def values(self, statistic: Statistic, chosen: Sequence[int]) -> Floats:
+        """The `chosen` replicates by parameters."""
+        count, size = ceil(len(chosen) / statistic.at_once), len(chosen)
+        batches = [chosen[size * k // count : size * (k + 1) // count] for k in range(count)]
+        values = self.each(lambda batch: statistic.values([self.weights(r) for r in batch]), batches, size)
+        return np.reshape([one for batch in values for one in batch], (size, statistic.groups.count * statistic.width))
+
+    def each(self, compute: Callable[[Any], Any], items: Sequence[Any], passes: int) -> list[Any]:
+        """Work on replicates, or on batches of them, that makes so many `passes` over the rows in all."""
+        if passes * len(self.base) > MOST_REFITTED:
             raise SurveyError(
-                f"This estimate would be computed anew in {len(self):,} replicates of {len(self.base):,} rows, past "
+                f"This estimate would be computed anew in {passes:,} replicates of {len(self.base):,} rows, past "
                 f"the limit of {MOST_REFITTED:,} rows in all. Use the design without replicates, or a bootstrap of "
                 "a few hundred."
             )
@@ -118,9 +128,18 @@ class Factors(Replicates):
     follow_joint_probabilities: bool = False
 
     def weights(self, r: int) -> Floats:
+        if r in self._kept:
+            return self._kept[r]
         out = np.empty(len(self.base))
         _multiply(out, np.empty(self.units.count), frozen(self.base), as_codes(self.units.codes), self._table, r)
+        if self.are_halves and self.are_few:
+            self._kept[r] = out
         return out
+
+    @cached_property
+    def _kept(self) -> dict[int, Floats]:
+        """Every completion asks for the half-samples' weights."""
+        return {}
 
     @cached_property
     def _table(self) -> tuple[Any, ...]:
@@ -174,6 +193,26 @@ class Jackknife(Replicates):
                 return self.base * factors.take(stage.units.codes)
             r -= len(units)
         raise IndexError(r)
+
+    def changes(self, statistic: Statistic, weights: Floats) -> Floats:
+        figures = statistic.groups.count * statistic.width
+        if not 0 < len(self) * figures <= _MOST_DELETED_FIGURES or any(stage.adjusted.any() for stage in self.stages):
+            return super().changes(statistic, weights)
+        parts = [own for one in self._deletions if (own := statistic.after_deletions(self.base, one)) is not None]
+        if not parts:
+            return super().changes(statistic, weights)
+        whole, values = statistic.value(weights).ravel(), np.concatenate(parts).reshape(len(self), figures)
+        doubtful = np.flatnonzero((np.isnan(values) & ~np.isnan(whole)).any(axis=1)).tolist()
+        values[doubtful] = self.values(statistic, doubtful)
+        return values - whole
+
+    @cached_property
+    def _deletions(self) -> list[Deletions]:
+        found = []
+        for stage, units in zip(self.stages, self._deleted):
+            strata, stratum = Units(stage.stratum.take(stage.units.codes), stage.n_strata), stage.stratum[units]
+            found.append(Deletions(stage.units, strata, units, stratum, 1 / (stage.sizes[stratum] - 1)))
+        return found
 
     def covariance(self, statistic: Statistic, weights: Floats, full: bool) -> Covariance:
         if not statistic.ratio_form:

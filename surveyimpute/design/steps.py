@@ -7,8 +7,6 @@ from ..arrays import Bools, Floats
 from ..cells import Evaluation, Units
 from .replicates import Adjusted, Replicates
 
-_MOST_KEPT_WEIGHTS = 500_000
-
 
 class WeightingStep:
     """Turns weights into weights, in the full sample and again in every replicate and half-sample.
@@ -123,7 +121,7 @@ class Replayed(Adjusted):
             if r not in fits:
                 fits[r] = own.fit(weights)
             weights = own.apply(weights, fits[r])
-        if len(self) * len(weights) <= _MOST_KEPT_WEIGHTS:
+        if self.are_few:
             self._kept[r] = drawn, weights
         return drawn, weights
 

@@ -1,17 +1,16 @@
 """The Gini coefficient. With the rows in order, one pass gives it, and one more its scores."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, frozen, kernel
-from ..cells import Groups, Statistic
+from ..arrays import Floats, Ints, frozen, kernel
+from ..cells import Deletions, Groups, Statistic, Units
+from ..codes import as_codes, sum_by
 from ..data.variables import Variables
 from .base import Univariate
 from .ordering import Ordering
-from .scored import RowScored
+from .scored import RowScored, of_each_row, unless_lost
 
 
 class Gini(Univariate):
@@ -25,36 +24,48 @@ class Gini(Univariate):
         return self.noun
 
     def statistic(self, variables: Variables, groups: Groups) -> Statistic:
-        return Ginis([variables[name].numbers for name in self.columns], groups)
+        return Ginis([[variables[name].numbers] for name in self.columns], groups)
 
 
-@dataclass(eq=False)
 class Ginis(RowScored):
     """Half the mean absolute difference over the mean. It is undefined unless the mean is positive."""
 
-    ys: Sequence[Floats]
-    groups: Groups
-
-    def __post_init__(self) -> None:
-        self.width = len(self.ys)
-
-    @cached_property
-    def used(self) -> Bools:
-        return ~np.isnan(self.ys)
-
     @cached_property
     def _sorted(self) -> list[tuple[Floats, Ordering]]:
-        orderings = [Ordering.of(y, self.groups) for y in self.ys]
-        return [(frozen(y.take(ordering.rows)), ordering) for y, ordering in zip(self.ys, orderings)]
+        orderings = [Ordering.of(y, self.groups) for (y,) in self.inputs]
+        return [(frozen(y.take(ordering.rows)), ordering) for (y,), ordering in zip(self.inputs, orderings)]
 
     def value(self, weights: Floats) -> Floats:
         return np.transpose([_gini(weights.take(rows), y, starts) for y, (rows, starts) in self._sorted])
 
+    def _sums(self, j: int, weights: Floats) -> tuple[Floats, Floats]:
+        """Each row's w and w y, or 0 where y is blank."""
+        return np.where(self.used[j], weights, 0), np.where(self.used[j], weights * self.inputs[j][0], 0)
+
+    def _distances(self, j: int, weights: Floats, units: Units | None) -> Floats:
+        """Each row's weighted sum of distances from the rows of its group, or from those that are also in its unit."""
+        (y, (rows, _)), cells = self._sorted[j], self.groups.cells(units)
+        distances = np.zeros(len(weights))
+        distances[rows] = _distances(weights.take(rows), y, as_codes(cells.of_row.take(rows)), len(cells))
+        return distances
+
     def derivatives(self, weights: Floats) -> Floats:
-        out = np.zeros((self.width, len(weights)))
-        for own, ginis, (y, (rows, starts)) in zip(out, self.value(weights).T, self._sorted):
-            own[rows] = _derivatives(weights.take(rows), y, starts, frozen(ginis))
+        out = np.empty((self.width, len(weights)))
+        for j, ginis in enumerate(self.value(weights).T):
+            sums = sum_by(self.groups.of_row, np.array(self._sums(j, weights)), self.groups.count)
+            size, total, gini = (of_each_row(part, self.groups) for part in (*sums, ginis))
+            out[j] = self._distances(j, weights, None) / (size * total) - gini * (1 / size + self.inputs[j][0] / total)
         return out
+
+    def after_deletions(self, weights: Floats, deletions: Deletions) -> Floats:
+        return np.stack([self._after_deletions(j, weights, deletions) for j in range(self.width)], axis=-1)
+
+    def _after_deletions(self, j: int, weights: Floats, deletions: Deletions) -> Floats:
+        sums = np.array(self._sums(j, weights))
+        wholes = sum_by(self.groups.of_row, np.abs(sums), self.groups.count)
+        size, total = (unless_lost(deletions.totals(own, self.groups), whole) for own, whole in zip(sums, wholes))
+        pairs = deletions.pair_totals(lambda units: weights * self._distances(j, weights, units), self.groups)
+        return pairs / (size * total)
 
 
 @kernel
@@ -72,16 +83,13 @@ def _gini(weights: Floats, y: Floats, starts: Ints) -> Floats:
 
 
 @kernel
-def _derivatives(weights: Floats, y: Floats, starts: Ints, ginis: Floats) -> Floats:
-    out = np.empty(len(y))
-    for g in range(len(ginis)):
-        size = total = size_below = total_below = 0.0
-        for i in range(starts[g], starts[g + 1]):
-            size += weights[i]
-            total += weights[i] * y[i]
-        for i in range(starts[g], starts[g + 1]):
-            distances = y[i] * (2 * size_below - size) + total - 2 * total_below
-            out[i] = distances / (size * total) - ginis[g] * (1 / size + y[i] / total)
-            size_below += weights[i]
-            total_below += weights[i] * y[i]
-    return out
+def _distances(weights: Floats, y: Floats, cells: Ints, count: int) -> Floats:
+    """Each cell's rows come in the order of y."""
+    distances, sizes, totals = np.empty(len(y)), np.zeros(count), np.zeros(count)
+    for i, cell in enumerate(cells):
+        distances[i] = 2 * (y[i] * sizes[cell] - totals[cell])  # twice those from the rows below
+        sizes[cell] += weights[i]
+        totals[cell] += weights[i] * y[i]
+    for i, cell in enumerate(cells):
+        distances[i] += totals[cell] - y[i] * sizes[cell]
+    return distances

@@ -1,18 +1,17 @@
 """The standard deviation and Pearson's correlation."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, frozen, kernel
-from ..cells import Groups, Statistic
+from ..arrays import Floats, Ints, frozen, kernel
+from ..cells import Deletions, Groups, Statistic
 from ..codes import as_codes, sum_by
 from ..data.variables import Variables, as_names
 from .base import Estimand, Labels, Univariate, named_columns
-from .scored import RowScored, of_each_row
+from .scored import RowScored, of_each_row, unless_lost
 
 
 class StandardDeviation(Univariate):
@@ -60,25 +59,30 @@ class Moments(NamedTuple):
     def of(cls, x: Floats, y: Floats, weights: Floats, groups: Groups) -> "Moments":
         return cls(*_moments(frozen(x), frozen(y), frozen(weights), as_codes(groups.of_row), groups.count).T)
 
+    @classmethod
+    def after_deletions(cls, x: Floats, y: Floats, weights: Floats, groups: Groups, deletions: Deletions) -> "Moments":
+        """Each is replicates by groups, from sums about the whole sample's means."""
+        whole, blank = cls.of(x, y, weights, groups), np.isnan(x) | np.isnan(y)
+        a, b = x - of_each_row(whole.mean_x, groups), y - of_each_row(whole.mean_y, groups)
+        size = unless_lost(deletions.totals(np.where(blank, 0, weights), groups), whole.size)
+        mean_a, mean_b, aa, bb, ab = (
+            deletions.totals(np.where(blank, 0, weights * values), groups) / size
+            for values in (a, b, a * a, b * b, a * b)
+        )
+        xx, yy = unless_lost(aa - mean_a**2, whole.xx), unless_lost(bb - mean_b**2, whole.yy)
+        return cls(size, whole.mean_x + mean_a, whole.mean_y + mean_b, xx, yy, ab - mean_a * mean_b)
+
     @property
     def correlation(self) -> Floats:
         return np.clip(self.xy / np.sqrt(self.xx * self.yy), -1, 1)
 
 
-@dataclass(eq=False)
 class Deviations(RowScored):
     """n is the full sample's in every replicate, as in R. Rows that repeat one of the `respondents` count as one."""
 
-    ys: Sequence[Floats]
-    groups: Groups
-    respondents: Ints | None
-
-    def __post_init__(self) -> None:
-        self.width = len(self.ys)
-
-    @cached_property
-    def used(self) -> Bools:
-        return ~np.isnan(self.ys)
+    def __init__(self, ys: Sequence[Floats], groups: Groups, respondents: Ints | None) -> None:
+        super().__init__([[y] for y in ys], groups)
+        self.ys, self.respondents = ys, respondents
 
     @cached_property
     def _corrections(self) -> Floats:
@@ -88,6 +92,10 @@ class Deviations(RowScored):
 
     def value(self, weights: Floats) -> Floats:
         return np.sqrt(self._corrections * [Moments.of(y, y, weights, self.groups).xx for y in self.ys]).T
+
+    def after_deletions(self, weights: Floats, deletions: Deletions) -> Floats:
+        variances = [Moments.after_deletions(y, y, weights, self.groups, deletions).xx for y in self.ys]
+        return np.sqrt(self._corrections.T * np.stack(variances, axis=-1))
 
     def derivatives(self, weights: Floats) -> Floats:
         out = np.empty((self.width, len(weights)))
@@ -99,24 +107,17 @@ class Deviations(RowScored):
         return out
 
 
-@dataclass(eq=False)
 class Correlations(RowScored):
-    pairs: Sequence[tuple[Floats, Floats]]
-    groups: Groups
-
-    def __post_init__(self) -> None:
-        self.width = len(self.pairs)
-
-    @cached_property
-    def used(self) -> Bools:
-        return np.array([~np.isnan(x) & ~np.isnan(y) for x, y in self.pairs])
-
     def value(self, weights: Floats) -> Floats:
-        return np.transpose([Moments.of(x, y, weights, self.groups).correlation for x, y in self.pairs])
+        return np.transpose([Moments.of(x, y, weights, self.groups).correlation for x, y in self.inputs])
+
+    def after_deletions(self, weights: Floats, deletions: Deletions) -> Floats:
+        moments = (Moments.after_deletions(x, y, weights, self.groups, deletions) for x, y in self.inputs)
+        return np.stack([own.correlation for own in moments], axis=-1)
 
     def derivatives(self, weights: Floats) -> Floats:
         out = np.empty((self.width, len(weights)))
-        for own, (x, y) in zip(out, self.pairs):
+        for own, (x, y) in zip(out, self.inputs):
             rows = Moments(*(of_each_row(part, self.groups) for part in Moments.of(x, y, weights, self.groups)))
             a, b = (x - rows.mean_x) / np.sqrt(rows.xx), (y - rows.mean_y) / np.sqrt(rows.yy)
             own[:] = (a * b - rows.correlation * (a**2 + b**2) / 2) / rows.size

@@ -1,5 +1,6 @@
 """Statistics that are linearised row by row (Deville, 1999)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,14 +12,20 @@ from ..codes import sum_by
 
 
 class RowScored(Statistic):
-    """A statistic that knows its derivative in each row's weight. A subclass defines `used` and `derivatives`."""
+    """A statistic that knows its derivative in each row's weight. A subclass defines `derivatives`.
+
+    Parameter j rests on the columns `inputs[j]`.
+    """
 
     has_scores = True
 
-    @property
+    def __init__(self, inputs: Sequence[Sequence[Floats]], groups: Groups) -> None:
+        self.inputs, self.groups, self.width = inputs, groups, len(inputs)
+
+    @cached_property
     def used(self) -> Bools:
         """Width by rows: the rows without a blank in the parameter's columns."""
-        raise NotImplementedError
+        return np.array([~np.any([np.isnan(column) for column in own], axis=0) for own in self.inputs])
 
     def derivatives(self, weights: Floats) -> Floats:
         """Width by rows: the derivative of the estimate in the row's own group. Rows not used may hold anything."""
@@ -57,6 +64,11 @@ class Tangent(Statistic):
 
     def evaluate(self, weights: Floats, units: Units) -> Evaluation:
         return self.inner.evaluate(weights, units)
+
+
+def unless_lost(left: Floats, whole: Floats) -> Floats:
+    """NaN where so little is `left` of a sum, after a deletion, that its digits cannot be trusted."""
+    return np.where(left >= 1e-5 * np.abs(whole), left, np.nan)
 
 
 def of_each_row(per_group: Floats, groups: Groups) -> Floats:

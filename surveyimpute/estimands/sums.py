@@ -143,15 +143,27 @@ class GridTotals(Totals):
 @simple_kernel
 def _add_rows(sums: Floats, j: int, cells: Ints, weights: Floats, y: Floats, x: Floats, shift: float) -> None:
     x_sums, y_sums, squares, counts = sums[0, j], sums[1, j], sums[2, j], sums[3, j]
+    # The sums of a cell that is alone are several times quicker to keep in the processor's registers.
+    x_sum = y_sum = square = count = 0.0
+    is_alone = len(counts) == 1
     for i in range(len(y)):
         weight, value = weights[i], y[i] - shift
         size = weight * x[i] if len(x) else weight
-        if cells[i] >= 0 and value == value and size == size:
+        if not (cells[i] >= 0 and value == value and size == size):
+            continue
+        if is_alone:
+            x_sum += size
+            y_sum += weight * value
+            square += weight * value * value
+            count += 1.0
+        else:
             cell = np.uintp(cells[i])
             x_sums[cell] += size
             y_sums[cell] += weight * value
             squares[cell] += weight * value * value
             counts[cell] += 1.0
+    if is_alone:
+        x_sums[0], y_sums[0], squares[0], counts[0] = x_sum, y_sum, square, count
 
 
 @simple_kernel

@@ -13,8 +13,8 @@ from .test import Test
 
 def independence_test(cells: Estimate, first: Any, second: Any) -> Test:
     """`cells` has the share of each cell of the table of `first` by `second`, row by row."""
-    frame = cells.to_frame()
-    table = np.nan_to_num(frame["estimate"].to_numpy()).reshape(frame["variable"].nunique(), -1)
+    inference = cells._inference
+    table = np.nan_to_num(inference.estimate).reshape(cells._parameters.labels["variable"].nunique(), -1)
     rows, columns = table.any(axis=1), table.any(axis=0)
     if rows.sum() < 2 or columns.sum() < 2:
         raise SurveyError(
@@ -22,6 +22,6 @@ def independence_test(cells: Estimate, first: Any, second: Any) -> Test:
         )
     with np.errstate(all="ignore"):
         covariance, df = joint_covariance(cells._whole, cells._whole.support.df.max())
-    kept = np.outer(rows, columns).ravel()
-    result = rao_scott(table[np.ix_(rows, columns)], covariance[np.ix_(kept, kept)], frame["n"].max(), df)
+    kept, n = np.outer(rows, columns).ravel(), round(inference.support.n.max())
+    result = rao_scott(table[np.ix_(rows, columns)], covariance[np.ix_(kept, kept)], n, df)
     return cells._test(f"Rao-Scott test of independence: {first} by {second}", *result)

@@ -1,6 +1,7 @@
 """How the parameters of an estimate are labelled, and which of them belong together."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -40,15 +41,18 @@ class Parameters:
     def of(cls, analysis: Analysis) -> "Parameters":
         """The estimand's parameters, group after group."""
         estimand, variables, headings = analysis.estimand, analysis.survey.variables, _group_headings(analysis)
-        positions = np.tile(np.arange(analysis.width), analysis.grouping.count)
-        labels, shown = {}, {}
+        labels, shown, of_parameter = {}, {}, np.arange(analysis.grouping.count).repeat(analysis.width)
         for name, levels in analysis.grouping.labels().items():
-            labels[headings[name]] = levels.repeat(analysis.width)
+            labels[headings[name]] = levels.take(of_parameter)
             if name in variables.frame.attrs.get("value_labels", {}):
-                shown[headings[name]] = _index([variables.label(name, code) for code in levels]).repeat(analysis.width)
-        labels |= {name: _index(values).take(positions) for name, values in estimand.labels.items()}
-        shown |= {name: _index(values).take(positions) for name, values in estimand.shown_labels(variables).items()}
-        terms = {term: labels["variable"].isin(own) for term, own in estimand.terms().items()}
+                shown[headings[name]] = _index([variables.label(name, code) for code in levels]).take(of_parameter)
+        own, count = estimand.labels, analysis.grouping.count
+        labels |= {name: _tiled(values, count) for name, values in own.items()}
+        shown |= {name: _tiled(values, count) for name, values in estimand.shown_labels(variables).items()}
+        terms = {
+            term: np.tile([name in names for name in own["variable"]], count)
+            for term, names in estimand.terms().items()
+        }
         parameters = cls(labels, shown, terms, np.any(list(terms.values()), axis=0), estimand.tested_against_zero)
         if isinstance(estimand, Model):
             return replace(parameters, ratio_name=estimand.ratio_name)
@@ -74,10 +78,13 @@ class Parameters:
 
     def keys(self, shown: bool = False) -> list[Key]:
         """Each parameter's labels, without those that all of them share."""
-        varying = [name for name, values in self.labels.items() if values.nunique(dropna=False) > 1]
-        varying = varying or ["variable" if "variable" in self.labels else next(iter(self.labels))]
         columns = self.labels | self.shown if shown else self.labels
-        return list(zip(*(columns[name] for name in varying)))
+        return list(zip(*(columns[name].tolist() for name in self._varying)))
+
+    @cached_property
+    def _varying(self) -> list[Any]:
+        varying = [name for name, values in self.labels.items() if len(values.unique()) > 1]
+        return varying or ["variable" if "variable" in self.labels else next(iter(self.labels))]
 
     def spellings(self) -> dict[Key, Key]:
         """Each parameter's key, and the same as it prints. Either may name it."""
@@ -101,6 +108,12 @@ def _named(heading: Any, label: Any) -> str:
 
 def _index(values: list[Any]) -> pd.Index:
     return pd.Index(values, tupleize_cols=False)
+
+
+def _tiled(values: list[Any], times: int) -> pd.Index:
+    if times == 1:
+        return _index(values)
+    return _index(values).take(np.tile(np.arange(len(values)), times))
 
 
 def _group_headings(analysis: Analysis) -> dict[Any, Any]:

@@ -80,10 +80,14 @@ class Analysis:
                 ".",
             )
         # A fresh copy, so that the statistics, which can be as large as the data, do not outlive the call.
-        estimation = replace(self.estimation, estimand=estimand or self.estimand)
+        estimation = replace(self.estimation, estimand=estimand or self.estimand, kept={} if estimand else self._kept)
         with np.errstate(all="ignore"):
             inference = self.method.infer(estimation, full)
             return inference if estimand else replace(inference, no_respondent=self._no_respondent)
+
+    @cached_property
+    def _kept(self) -> dict[str, Any]:
+        return {}
 
     def imputed_counts(self) -> Floats:
         """For each parameter, its rows that rest on an imputed cell, averaged over the completions."""

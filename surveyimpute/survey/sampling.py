@@ -107,8 +107,10 @@ def _codes(variables: Variables, name: Any, unweighted: Bools | None, parent: In
 
 
 def _warn_of_rounded_labels(variables: Variables, name: Any, labels: pd.Index) -> None:
+    if labels.dtype.kind not in "fiu" or np.abs(labels.to_numpy()).max(initial=0) < 2**11:  # exact in any float
+        return
     dtype = variables.series(name).dtype if name in variables.frame else labels.dtype
-    if dtype.kind == "f" and len(labels) and np.spacing(np.abs(labels).max(), dtype=f"f{dtype.itemsize}") > 1:
+    if dtype.kind == "f" and np.spacing(np.abs(labels).max(), dtype=f"f{dtype.itemsize}") > 1:
         warn(
             f"The design column {name!r} is stored as floats, which cannot hold every digit of numbers so long. Units "
             "with neighbouring identifiers may have been merged. Read the column as text, or as integers."

@@ -23,7 +23,7 @@ def replicate_columns(variables: Variables, weights: Any, replicate_weights: Any
         names = matching_names(replicate_weights, [name for name in variables.frame.columns if name != weights])
         # Some agencies repeat the main weight as replicate 0.
         names = [
-            name for name in names if not (re.search(r"(?<!\d)0+$", str(name)) and main.equals(variables.frame[name]))
+            name for name in names if not (re.search(r"(?<!\d)0+$", str(name)) and main.equals(variables.series(name)))
         ]
     else:
         names = as_names(replicate_weights)

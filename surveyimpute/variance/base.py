@@ -28,7 +28,8 @@ class Estimation:
 
     `fills` are the imputed values of each completion, at the rows in `cells`. `filled` names the imputed columns that
     the estimate reads. `extra` are the data that the variance method asked for with `extra_data`. Where the weights
-    rest on imputed values, `steps_before` counts the weighting steps that came before the imputation.
+    rest on imputed values, `steps_before` counts the weighting steps that came before the imputation. In `kept`
+    a method may leave small results of costly work, for when it is asked for the whole covariance matrix.
     """
 
     estimand: Estimand
@@ -41,6 +42,7 @@ class Estimation:
     fills: Sequence[Fills] = ()
     filled: Sequence[Any] = ()
     steps_before: int | None = None
+    kept: dict[str, Any] = field(default_factory=dict)
 
     def statistic(self, data: CompletedData) -> Statistic:
         return self.estimand.statistic(data.variables, data.groups)

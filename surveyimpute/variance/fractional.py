@@ -91,7 +91,7 @@ class FractionalReimputation(_Linked, Reimputation):
         def statistics(r: int) -> Sequence[Statistic]:
             return self.reimputed(estimation, r) if self.redone else [replace(statistic, redo=True)]
 
-        return self.combined(estimation, [part], [fixed], drawn, statistics, full)
+        return self.combined(estimation, [part], [fixed], drawn, self.estimates(estimation, statistics), full)
 
 
 def _replicates_for_fractions(sample: Sample, rng: np.random.Generator) -> Replicates:

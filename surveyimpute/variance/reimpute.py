@@ -14,6 +14,7 @@ C = cov(g*, 2 b - a*) - cov(g, a).
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import cycle
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -29,7 +30,7 @@ from ..errors import Argument, Message, Phrase, SurveyError
 from ..imputation.engine.plan import make_plan, plain_draw
 from ..parallel import run_all
 from .base import Estimation, Shift, VarianceMethod
-from .complete import averaged, design_based, mean_of
+from .complete import averaged, design_based, mean_of, of_completions
 from .imputing import Fills, Imputing
 from .inference import Inference
 from .intervals import t_value
@@ -46,6 +47,13 @@ class FixedChanges(NamedTuple):
 
     changes: Floats
     damped: Floats | None
+
+
+class Redone(NamedTuple):
+    """The re-imputed estimates, half-samples by imputations by parameters; and the weighting steps' notes on them."""
+
+    values: Floats
+    notes: list[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,9 +107,14 @@ class Reimputation(VarianceMethod):
         def both(statistic: Statistic, sample: Sample) -> tuple[Inference, FixedChanges]:
             return design_based(sample, statistic, estimation.confidence, full), self.held_fixed(sample, statistic)
 
+        if "halves" in estimation.kept:
+            fixed, drawn, redone = estimation.kept["halves"]
+            return self.combined(estimation, of_completions(estimation, full), fixed, drawn, redone, full)
         parts, fixed = zip(*estimation.each(both))
         drawn = self._with_residuals(estimation) or fixed
-        return self.combined(estimation, parts, fixed, drawn, lambda r: self.reimputed(estimation, r), full)
+        redone = self.estimates(estimation, partial(self.reimputed, estimation))
+        estimation.kept["halves"] = fixed, drawn, redone
+        return self.combined(estimation, parts, fixed, drawn, redone, full)
 
     def held_fixed(self, sample: Sample, statistic: Statistic) -> FixedChanges:
         assert self.halves is not None
@@ -121,16 +134,8 @@ class Reimputation(VarianceMethod):
             found.append(self.held_fixed(data.sample, estimation.statistic_with(drawn, data.groups)))
         return found
 
-    def combined(
-        self,
-        estimation: Estimation,
-        parts: Sequence[Inference],
-        fixed: Sequence[FixedChanges],
-        drawn: Sequence[FixedChanges],
-        statistics: Callable[[int], Sequence[Statistic]],
-        full: bool,
-    ) -> Inference:
-        """`fixed` is for the completions, and `drawn` for drawn values. `statistics(r)` has each imputation of r."""
+    def estimates(self, estimation: Estimation, statistics: Callable[[int], Sequence[Statistic]]) -> Redone:
+        """`statistics(r)` has each imputation of half-sample r."""
         assert self.halves is not None
         halves, reweighted = self.halves, estimation.reweighted(self.halves, self.redone)
         if self.redone and reweighted[0] is not halves:
@@ -140,9 +145,22 @@ class Reimputation(VarianceMethod):
             weights = cycle([own.weights(r) for own in reweighted])
             return np.array([statistic.value(own).ravel() for statistic, own in zip(statistics(r), weights)])
 
-        mean, m = averaged(parts), len(parts)
-        # Half-samples by imputations by parameters.
-        redone = np.array(halves.each(values, range(len(halves)))) - mean.estimate
+        found = np.array(halves.each(values, range(len(halves)), len(halves)))
+        return Redone(found, max((own.notes() for own in reweighted), key=len))
+
+    def combined(
+        self,
+        estimation: Estimation,
+        parts: Sequence[Inference],
+        fixed: Sequence[FixedChanges],
+        drawn: Sequence[FixedChanges],
+        estimates: Redone,
+        full: bool,
+    ) -> Inference:
+        """`fixed` is for the completions, and `drawn` for drawn values."""
+        assert self.halves is not None
+        halves, mean, m = self.halves, averaged(parts), len(parts)
+        redone = estimates.values - mean.estimate
         defined = np.isfinite(redone).all(axis=1) & np.isfinite([one.changes for one in fixed]).all(axis=0)
         count = defined.sum(axis=0)
         # Each parameter averages over the half-samples in which it is defined.
@@ -174,7 +192,7 @@ class Reimputation(VarianceMethod):
             completions=m,
             random_halves=len(halves) if halves.are_random_halves else 0,
             undefined={**mean.undefined, f"{len(halves)} re-imputed replicates": len(halves) - count},
-            notes=tuple(dict.fromkeys([*mean.notes, *max((own.notes() for own in reweighted), key=len)])),
+            notes=tuple(dict.fromkeys([*mean.notes, *estimates.notes])),
         )
         if self.symmetric_intervals:
             return combined

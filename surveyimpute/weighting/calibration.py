@@ -60,13 +60,22 @@ class Calibration(Adjustment):
     def full_fit(self) -> Solution:
         return Solution(self.multipliers, self.distance, True)
 
+    @cached_property
+    def _raking_start(self) -> Floats | None:
+        """None unless plain raking gives these weights. With one margin of categories it gives the linear ones too."""
+        if not self.margins.are_categories or self.households is not None:
+            return None
+        if self.distance == _LINEAR and len(self.margins.parts) == 1:
+            return np.zeros(len(self.multipliers))
+        return self.multipliers if self.distance == _RAKING else None
+
     def fit(self, weights: Floats) -> Solution:
         """A replicate that cannot meet the totals, having lost a category say, comes as close as linear weights can."""
         sums = self.x.sums(weights)
         totals = self.margins.totals(sums.sum())
-        is_plain = self.distance == _RAKING and self.margins.are_categories and self.households is None
-        if is_plain and (found := raked(self.x, self.margins.edges, sums, totals, self.multipliers)) is not None:
-            return Solution(found, self.distance, True)
+        start = self._raking_start
+        if start is not None and (found := raked(self.x, self.margins.edges, sums, totals, start)) is not None:
+            return Solution(found, _RAKING, True)
         multipliers, gaps = solve(self.distance, self.x, sums, totals, self.multipliers)
         if gaps.max() <= _MET:
             return Solution(multipliers, self.distance, True)

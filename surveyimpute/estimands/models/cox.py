@@ -2,53 +2,40 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ...arrays import Floats, Ints
+from ...arrays import Floats, Ints, frozen, summing_kernel
 from ...data.variables import Variables
 from ...errors import Argument, SurveyError
 from ..base import CompletedData, Labels
 from .equations import ALIASED, Equations, Summed
-from .events import RiskSets, hazard_predictors, share_of, times_and_events
+from .events import RiskSets, hazard_predictors, times_and_events
 from .model import Model
 from .observations import Block, Observations
 
 
-class _Efron:
-    """Of d events at one time, the k-th, from 0, has their mean weight, and k / d of each has left its risk set.
+class _AtEvents(NamedTuple):
+    """Sums for each event time, terms by times, without the constant.
 
-    Ties are counted by rows, whatever their weights, so that the estimate is smooth in the weights, as in R.
+    Of d events at one time, the k-th, from 0, has their mean weight, and k / d of each has left its risk set. Ties are
+    counted by rows, whatever their weights, so that the estimate is smooth in the weights, as in R.
     """
 
-    def __init__(self, data: Observations, w: Floats) -> None:
-        self.sets = sets = RiskSets(*data.y)
-        before, tied = sets.ties
-        self.gone = before / tied
-        self.weights = sets.at_time(w[sets.events])[sets.time_of_event] / tied
-        self.tied = tied
-
-    def at_risk(self, values: Floats) -> Floats:
-        """From values for the rows, their sum over each event's risk set."""
-        sets = self.sets
-        ending = sets.at_time(values.take(sets.events, axis=-1)).take(sets.time_of_event, axis=-1)
-        return sets.at_risk(values).take(sets.time_of_event, axis=-1) - self.gone * ending
-
-    def accumulated(self, values: Floats) -> Floats:
-        """From values for the events, their sum over the risk sets that hold each row, as far as they hold it."""
-        sets = self.sets
-        sums = sets.accumulated(sets.at_time(values))
-        sums[..., sets.events] -= sets.at_time(values * self.gone).take(sets.time_of_event, axis=-1)
-        return sums
+    at_risk: Floats  # of risk times x
+    ending: Floats  # the same, over the rows that have the event then
+    expected: Floats  # of each event's baseline hazard times its mean x at risk
+    spared: Floats  # the same, times k / d
+    means: Floats  # the mean x at risk, averaged over the events
 
 
 @dataclass(frozen=True, eq=False)
 class PartialLikelihood(Equations):
     """The first term is the constant 1, which has no coefficient."""
 
-    ties: _Efron | None = None
-    counts_weightless_rows = True
+    sets: RiskSets | None = None
+    counts_weightless_rows = takes_many_weights = True
     why_unsettled = (
         "some terms separate early events from the rest, as when a level has no event. Their coefficients have no "
         "finite value and their standard errors mean nothing. Merge sparse categories, or drop those terms."
@@ -64,7 +51,7 @@ class PartialLikelihood(Equations):
         return np.argsort(data.y[0])
 
     def given(self, data: Observations, w: Floats) -> Self:
-        return type(self)(_Efron(data, w))
+        return type(self)(RiskSets(*data.y))
 
     def obstacle(self, data: Observations) -> str | None:
         return None if data.y[1].any() else "no row there has the event. Widen the domain, or merge groups."
@@ -75,29 +62,32 @@ class PartialLikelihood(Equations):
     def changes(self, step: Floats, data: Observations) -> Floats:
         return np.abs(step @ data.x[1:])
 
-    def _working(self, b: Floats, data: Observations, w: Floats) -> tuple[_Efron, Floats, Floats, Floats]:
-        """Each row's weighted terms times its relative hazard; each event's baseline hazard and mean terms at risk."""
-        assert self.ties is not None
-        weighted = data.x * (w * self.predicted(b, data)[0])
-        sums = self.ties.at_risk(weighted)
-        return self.ties, weighted, share_of(self.ties.weights, sums[0]), share_of(sums[1:], sums[0])
+    def _working(self, risks: Floats, data: Observations, w: Floats) -> tuple[_AtEvents, Floats]:
+        """From each row's weight times its relative hazard. The second part is each row's expected events, weighted."""
+        assert self.sets is not None
+        sums, expected = _efron(frozen(data.x[1:]), frozen(data.y[1]), frozen(w), frozen(risks), self.sets.bounds)
+        return _AtEvents(*sums), expected
 
     def derivatives(self, b: Floats, data: Observations, w: Floats) -> tuple[Floats, Floats]:
-        ties, weighted, hazards, means = self._working(b, data, w)
-        x = data.x[1:]
-        squares = (weighted[1:] * ties.accumulated(hazards)) @ x.T
-        information = squares - (means * ties.weights) @ means.T
+        risks = w * self.predicted(b, data)[0]
+        expected, between = np.empty_like(risks), np.empty((*b.shape, b.shape[-1]))
+        for fit in np.ndindex(b.shape[:-1]):
+            sums, expected[fit] = self._working(risks[fit], data, w[fit])
+            between[fit] = sums.expected @ sums.at_risk.T - sums.spared @ sums.ending.T
+        squares = np.sum([part.products(own) for _, part, own in data.blocks(expected)], axis=0)[..., 1:, 1:]
+        information = squares - between
         # A term that is constant in every risk set leaves only rounding error.
-        varies = ~(np.abs(information.diagonal()) <= ALIASED * np.abs(squares.diagonal()))
-        return x @ (w * data.y[1]) - means @ ties.weights, information * np.outer(varies, varies)
+        varies = ~(np.abs(information.diagonal(0, -2, -1)) <= ALIASED * np.abs(squares.diagonal(0, -2, -1)))
+        return data.totals(w * data.y[1] - expected)[..., 1:], information * varies[..., None] * varies[..., None, :]
 
     def contributions(self, b: Floats, data: Observations, w: Floats) -> Floats:
         """The score residuals (Lin and Wei, 1989)."""
-        ties, weighted, hazards, means = self._working(b, data, w)
-        sets = ties.sets
-        found = weighted[0] * ties.accumulated(means * hazards) - weighted[1:] * ties.accumulated(hazards)
-        mean_at_time = sets.at_time(means).take(sets.time_of_event, axis=1) / ties.tied
-        found[:, sets.events] += w[sets.events] * (data.x[1:, sets.events] - mean_at_time)
+        assert self.sets is not None
+        risks, events, times = w * self.predicted(b, data)[0], self.sets.events, self.sets.time_of_event
+        sums, expected = self._working(risks, data, w)
+        found = risks * self.sets.accumulated(sums.expected) - expected * data.x[1:]
+        own = w[events] * (data.x[1:].take(events, axis=1) - sums.means.take(times, axis=1))
+        found[:, events] += own - risks[events] * sums.spared.take(times, axis=1)
         return found
 
     def predicted(self, b: Floats, data: Observations) -> Floats:
@@ -105,6 +95,45 @@ class PartialLikelihood(Equations):
 
     def prediction_slopes(self, b: Floats, data: Observations, summed: Summed) -> Floats:
         return summed(data.x[1:], self.predicted(b, data)[0])[None]
+
+
+@summing_kernel
+def _efron(x: Floats, events: Floats, w: Floats, risks: Floats, bounds: Ints) -> tuple[Floats, Floats]:
+    """The rows from `bounds[t]` up to `bounds[t + 1]` are last at risk at event time t."""
+    count = len(bounds) - 1
+    sums, hazards, total = np.empty((5, len(x), count)), np.empty((2, count)), 0.0
+    for t in range(count - 1, -1, -1):
+        rows, tied, weight, ending = range(np.uintp(bounds[t]), np.uintp(bounds[t + 1])), 0.0, 0.0, 0.0
+        for i in rows:
+            total += risks[i]
+            tied += events[i]
+            weight += events[i] * w[i]
+            ending += events[i] * risks[i]
+        # Over the tied events, the sums of 1 / s and of 1 / s^2, times powers of k / d, where s is the risk left.
+        first = first_gone = second = second_gone = second_gone_twice = 0.0
+        for k in range(int(tied)):
+            gone = k / tied
+            inverse = 1 / (total - gone * ending) if total != gone * ending else 0.0
+            first, first_gone = first + inverse, first_gone + gone * inverse
+            second, second_gone = second + inverse**2, second_gone + gone * inverse**2
+            second_gone_twice += (gone * inverse) ** 2
+        weight /= tied
+        hazards[0, t], hazards[1, t] = weight * first, weight * first_gone
+        for j in range(len(x)):
+            at_risk, of_events = sums[0, j, t + 1] if t + 1 < count else 0.0, 0.0
+            for i in rows:
+                at_risk += risks[i] * x[j, i]
+                of_events += risks[i] * x[j, i] * events[i]
+            sums[0, j, t], sums[1, j, t] = at_risk, of_events
+            sums[2, j, t] = weight * (second * at_risk - second_gone * of_events)
+            sums[3, j, t] = weight * (second_gone * at_risk - second_gone_twice * of_events)
+            sums[4, j, t] = (first * at_risk - first_gone * of_events) / tied
+    expected, hazard = np.zeros(len(w)), 0.0
+    for t in range(count):
+        hazard += hazards[0, t]
+        for i in range(np.uintp(bounds[t]), np.uintp(bounds[t + 1])):
+            expected[i] = risks[i] * (hazard - events[i] * hazards[1, t])
+    return sums, expected
 
 
 class Cox(Model):

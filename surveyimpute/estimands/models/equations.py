@@ -20,7 +20,8 @@ class Equations:
     is_linear = False  # whether one step of Newton's method solves them
     has_exact_information = True  # if it is only the expected one, the steps shrink more slowly
     counts_weightless_rows = False  # whether a row to which a replicate gives no weight still plays a part
-    takes_many_fits = False  # whether they can be solved for many sets of weights, or many groups, at once
+    takes_many_weights = False  # whether they can be solved under many sets of weights at once
+    takes_many_groups = False  # or in all the groups of a `Stack`
     unit: Floats | float = 1.0  # a sizeable change of the linear predictor
     why_unsettled = (
         "some terms separate the outcomes, so their coefficients have no finite value and their standard errors mean "

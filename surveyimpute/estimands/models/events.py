@@ -40,13 +40,8 @@ class RiskSets:
         self.times = times[self.events[self._first_events]]  # the distinct event times
         self.time_of_event = np.cumsum(is_new) - 1
         self._first_rows = np.searchsorted(times, self.times)
+        self.bounds = np.append(self._first_rows, len(times))  # of the rows that are last at risk at each
         self.passed = np.cumsum(np.bincount(self._first_rows, minlength=len(times)))  # event times up to each row's
-
-    @property
-    def ties(self) -> tuple[Ints, Ints]:
-        """For each event: how many of those tied with it come before it, and how many there are with it."""
-        before = np.arange(len(self.events)) - self._first_events[self.time_of_event]
-        return before, np.bincount(self.time_of_event)[self.time_of_event]
 
     def at_risk(self, values: Floats) -> Floats:
         """From values for the rows, their sum over those at risk at each event time."""

@@ -83,7 +83,7 @@ class GeneralisedLinear(Equations):
     family: Family
     link: Link
     unit: Floats | float = 1.0
-    takes_many_fits = True
+    takes_many_weights = takes_many_groups = True
 
     @cached_property
     def is_linear(self) -> bool:  # type: ignore[override]

@@ -101,8 +101,8 @@ class Coefficients(Statistic):
     def at_once(self) -> int:  # type: ignore[override]
         """Fitted together, replicates share the products of the terms, but cannot leave out their weightless rows."""
         most = min(_MOST_AT_ONCE, _MOST_WEIGHTS // self.groups.size)
-        is_worthwhile = self.equations.takes_many_fits and not self._grouped.are_stacked and most >= max(self.width, 8)
-        return most if is_worthwhile and self.groups.count else 1
+        can_share = self.equations.takes_many_weights and self.groups.count and not self._grouped.are_stacked
+        return most if can_share and most >= max(self.width, 8) else 1
 
     def fits_under(self, weights: Sequence[Floats]) -> list[Fits]:
         """For each of several sets of weights, at most `at_once`."""

@@ -62,7 +62,7 @@ class Grouped:
         positions: Any = slice(None) if order is None else order
         own = slice(None) if order is None and len(rows) == groups.size else rows[positions]
         are_small = groups.count >= _FEWEST_STACKED and data.x.size * len(data.x) < _MOST_PRODUCTS * groups.count
-        return cls(positions, own, data, ends, equations.uncentring(centres), are_small and equations.takes_many_fits)
+        return cls(positions, own, data, ends, equations.uncentring(centres), are_small and equations.takes_many_groups)
 
     def part(self, g: int) -> Part:
         if len(self.ends) == 1:

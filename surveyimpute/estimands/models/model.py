@@ -97,9 +97,9 @@ class Model(Estimand):
         return self.parameter_labels(self.matrices.shown_right, shown=True)
 
     def terms(self) -> dict[frozenset[str], list[str]]:
-        labels, term_of = np.array(self.labels["variable"], object), self._first.term_of
+        labels, term_of = self.labels["variable"], self._first.term_of.tolist()
         found = {
-            texts: list(labels[np.isin(term_of, own)])
+            texts: [label for label, position in zip(labels, term_of) if position in own]
             for term, own in self.matrices.right.positions.items()
             if (texts := factor_texts(term))
         }

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import Floats, Ints, frozen, kernel
+from ...arrays import Floats, Ints, frozen, kernel, summing_kernel
 
 BLOCK = 16_384
 _ROWS_IN_A_GLIMPSE = 512
@@ -154,7 +154,7 @@ def _times(x: Floats, b: Floats, bounds: Ints) -> Floats:
     return found
 
 
-@kernel
+@summing_kernel
 def _totals(x: Floats, values: Floats, bounds: Ints) -> Floats:
     totals = np.empty((len(bounds) - 1, len(x)))
     for g in range(len(totals)):
@@ -166,7 +166,7 @@ def _totals(x: Floats, values: Floats, bounds: Ints) -> Floats:
     return totals
 
 
-@kernel
+@summing_kernel
 def _products(x: Floats, values: Floats, bounds: Ints) -> Floats:
     products = np.empty((len(bounds) - 1, len(x), len(x)))
     for g in range(len(products)):

@@ -70,7 +70,7 @@ def _values_in_domain(model: Model, name: Any, completions: Sequence[CompletedDa
     for position, (variables, _, groups) in enumerate(completions):
         own, rows = variables.categories(name), model.matrices.rows(variables, groups)
         assert own.labels is not None
-        present = own.labels.take(np.setdiff1d(own.data[rows], [-1]))
+        present = own.labels.take(np.flatnonzero(np.bincount(own.data[rows].astype(np.intp) + 1)[1:]))
         found = found.union(present, sort=False) if position else present
     variable = completions[0].variables[name]
     if variable.labels is not None:
