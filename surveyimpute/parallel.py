@@ -33,7 +33,7 @@ def run_all(
 
     With a `label`, long work shows its progress. A job starts no threads of its own.
     """
-    threads = 1 if in_job.get() else min(workers(n_jobs), len(items))
+    threads = 1 if in_job.get() else workers(n_jobs)
     with working(label, len(items)) if label else nullcontext() as task, one_blas_thread():
         context = copy_context()  # Threads do not inherit numpy's error state.
         context.run(in_job.set, True)
@@ -44,7 +44,8 @@ def run_all(
                 task.advance()
             return result
 
-        if threads <= 1:
+        # Even one item gets a thread, since Ctrl-C does not reach a thread that is inside a compiled loop.
+        if threads == 1:
             return [run(item) for item in items]
         stop = Event()
         context.run(_stop.set, stop)
