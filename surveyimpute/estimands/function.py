@@ -149,7 +149,8 @@ class _Trials:
         # One column's blanks could make the answer NaN, and so hide every other column.
         gaps = frame.columns[frame.isna().any()]
         self.function, self.weights, self.frame = function, weights, snapshot(frame)
-        self.frame[gaps] = frame[gaps].ffill().bfill()
+        for name in gaps:
+            self.frame[name] = _without_gaps(frame[name])
         self.usual = self._answer(self.frame, weights)
 
     def columns_read(self) -> list[Any]:
@@ -201,6 +202,12 @@ class _Trials:
         with suppress(Exception), np.errstate(all="ignore"):
             return repr(_figures(self.function, frame, weights))
         return None
+
+
+def _without_gaps(column: pd.Series) -> Any:
+    """Each blank takes the value above it, or else the first. pandas 2's `ffill` would warn of a column of objects."""
+    present = column.notna().to_numpy()
+    return column.array.take(np.maximum.accumulate(np.where(present, np.arange(len(column)), present.argmax())))
 
 
 def _all_lowest(column: pd.Series) -> Any:

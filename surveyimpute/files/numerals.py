@@ -34,7 +34,7 @@ def plain_numbers(text: pd.Series, decimal: str) -> pd.Series | None:
     values = numbers.to_numpy(zero_copy_only=False)
     if values.dtype.kind == "f" and (np.abs(values) >= WHOLE_FLOATS).any() and is_long_identifier(text):
         return None
-    return pd.Series(values, text.index, name=text.name)
+    return pd.Series(values, text.index, name=text.name, copy=True)  # Arrow's arrays are read-only.
 
 
 def _cast(cells: pa.Array, decimal: str) -> pa.Array | None:

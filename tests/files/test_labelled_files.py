@@ -196,3 +196,14 @@ def test_join_gives_each_member_the_columns_of_the_household():
 def test_join_refuses(second, message):
     with pytest.raises(si.SurveyError, match=message):
         join([pd.DataFrame({"id": [1, 2], "w": [1, 2]}), pd.DataFrame(second)], "id", names=["a.csv", "b.csv"])
+
+
+@pytest.mark.parametrize("ending", ["csv", "parquet", "dta", "sav"])
+def test_what_is_read_can_be_edited(ending, tmp_path):
+    """Before 3.0, pandas takes over an array as it is, and Arrow's are read-only."""
+    path = tmp_path / f"survey.{ending}"
+    si.write(pd.DataFrame({"count": [1, 2], "share": [0.5, 0.25], "word": ["a", "b"]}), path)
+    frame = si.read(path)
+    for name in frame:
+        frame.loc[0, name] = frame.loc[1, name]
+    assert frame.to_numpy().tolist() == [[2, 0.25, "b"]] * 2
