@@ -7,7 +7,7 @@ do no harm. The u_h are eliminated from the normal equations (Henderson, 1975), 
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import blas, lapack
+import scipy  # It loads scipy.linalg on first use, which a command without imputation is spared.
 
 from ...arrays import Floats, Ints, kernel
 from ..tasks import Regression
@@ -65,7 +65,7 @@ def fit_linear(task: Regression, model: LinearModel, y: Floats | None = None) ->
     gram, sums = _cross_products(task, model, y)
     information = gram[:width, :width]
     # LAPACK directly: numpy's checks take longer than the solution, and hold up the other threads.
-    coefficients = lapack.dgesv(information, gram[:width, width:])[2].T
+    coefficients = scipy.linalg.lapack.dgesv(information, gram[:width, width:])[2].T
     effects = (sums[:, width:].T - coefficients @ sums[:, :width].T) / (sums[:, width - 1] + model.penalties)
     return LinearFit(model, coefficients, np.ascontiguousarray(effects), information, sums[:, :width])
 
@@ -135,7 +135,7 @@ def select_forward(
     candidates *= root
     sizes = np.einsum("ij,ij->i", candidates, candidates)
     slopes = np.linalg.lstsq(main @ main.T, main @ candidates.T, rcond=1e-10)[0]
-    candidates = blas.dgemm(-1.0, main.T, slopes, 1.0, candidates.T, overwrite_c=True).T
+    candidates = scipy.linalg.blas.dgemm(-1.0, main.T, slopes, 1.0, candidates.T, overwrite_c=True).T
     noise = 1e-10 * ((y * root) ** 2).mean()
     remaining, chosen = np.arange(len(candidates)), list[int]()
     while len(remaining) and len(chosen) < most:
