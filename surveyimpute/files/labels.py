@@ -73,7 +73,7 @@ def number_or_text(code: Any) -> Code:
         return str(code)
 
 
-def text_series(strings: list) -> pd.Series:
+def text_series(strings: list | pd.Series) -> pd.Series:
     return pd.Series(strings, dtype=TEXT)
 
 

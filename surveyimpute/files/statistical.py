@@ -46,11 +46,14 @@ def read_statistical(file: Path, program: str, request: Request, encoding: str |
 
 def _parsed(file: Path, encoding: str | None) -> tuple[Any, Any]:
     # pyreadstat's own conversion wraps durations at 24 hours, and fails on a date that is a missing code.
-    options: dict[str, Any] = {"encoding": encoding, "output_format": "dict", "disable_datetime_conversion": True}
+    options: dict[str, Any] = {"encoding": encoding, "disable_datetime_conversion": True}
     if file.suffix.lower() == ".xpt":
         return pyreadstat.read_xport(str(file), **options)
-    readers: dict[str, Any] = {".dta": pyreadstat.read_dta, ".sas7bdat": pyreadstat.read_sas7bdat}
-    return readers.get(file.suffix.lower(), pyreadstat.read_sav)(str(file), user_missing=True, **options)
+    if file.suffix.lower() in (".sav", ".zsav"):
+        return pyreadstat.read_sav(str(file), user_missing=True, **options)
+    # With letters among the numbers, it makes lists sooner than a frame.
+    read: Any = pyreadstat.read_dta if file.suffix.lower() == ".dta" else pyreadstat.read_sas7bdat
+    return read(str(file), user_missing=True, output_format="dict", **options)
 
 
 def _code(code: Any, is_text: bool) -> Code:
@@ -58,7 +61,7 @@ def _code(code: Any, is_text: bool) -> Code:
     return f".{code}" if isinstance(code, str) and not is_text else plain_code(code)
 
 
-def _numbers(values: list, kind: str, has_letters: bool) -> tuple[pd.Series, pd.Series | None]:
+def _numbers(values: list | pd.Series, kind: str, has_letters: bool) -> tuple[pd.Series, pd.Series | None]:
     """A numeric column, and the lettered missing values that were made blank in it."""
     if has_letters:
         positions, distinct = pd.factorize(np.fromiter(values, object, len(values)))
@@ -68,6 +71,6 @@ def _numbers(values: list, kind: str, has_letters: bool) -> tuple[pd.Series, pd.
         rows = np.flatnonzero((letters >= 0)[positions])
         codes = pd.Categorical.from_codes(letters[positions[rows]], dtype=_LETTER_CODES, validate=False)
         return pd.Series(numbers, copy=False), pd.Series(codes, pd.Index(rows, copy=False), copy=False)
-    numbers = np.fromiter(values, float, len(values))
+    numbers = np.array(values, float)
     is_whole = kind.startswith("int") and not np.isnan(numbers).any()
     return pd.Series(numbers.astype(np.int64) if is_whole else numbers, copy=False), None
