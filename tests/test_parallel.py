@@ -54,7 +54,15 @@ def test_overlapping_calls_from_a_users_threads_restore_blas(two_blas_threads):
         assert blas_threads() == {2}
 
 
-def test_ctrl_c_waits_for_no_job_and_jobs_end_at_their_next_kernel():
+@pytest.fixture
+def ctrl_c():
+    """A shell's background job ignores it."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_ctrl_c_waits_for_no_job_and_jobs_end_at_their_next_kernel(ctrl_c):
     both_running, returned, ended, begun = Barrier(2), Event(), Barrier(3), []
 
     def job(item):
@@ -93,7 +101,7 @@ def test_a_failure_stops_the_other_jobs():
     assert stopped.is_set()
 
 
-def test_ctrl_c_in_a_compilation_is_not_lost_and_leaves_the_kernel_usable(monkeypatch, tmp_path):
+def test_ctrl_c_in_a_compilation_is_not_lost_and_leaves_the_kernel_usable(ctrl_c, monkeypatch, tmp_path):
     class Swallowing(numba.core.event.Listener):
         """Stands for LLVM's calls back into Python, whose exceptions go nowhere."""
 

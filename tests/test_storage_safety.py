@@ -290,7 +290,7 @@ def test_a_repeated_name_hides_no_text(opened):
 def test_deep_nesting(depth, opened):
     saved = opened("plain")
     saved.members["manifest.json"] = json.dumps(saved.manifest).replace('"w"', "[" * depth + "]" * depth, 1)
-    saved.is_refused("nested|recursion")
+    saved.is_refused("nested|recursion|Stack overflow")
 
 
 ODD_VALUES = [None, True, -1, 0, 1, 10**12, 1e308, "", "y", "group", "S999999999", [], {}, [[]], {"pairs": []}]
