@@ -44,12 +44,12 @@ def run_all(
                 task.advance()
             return result
 
-        # Even one item gets a thread, since Ctrl-C does not reach a thread that is inside a compiled loop.
         if threads == 1:
             return [run(item) for item in items]
+        # Even one item gets a thread, since Ctrl-C does not reach a thread that is inside a compiled loop.
         stop = Event()
         context.run(_stop.set, stop)
-        return _on_threads(run, items, threads, stop)
+        return _on_threads(one_blas_thread()(run), items, threads, stop)  # OpenMP's limit is not inherited.
 
 
 def _unless_stopped(job: Callable[[Item], Result], item: Item) -> Result:

@@ -1,6 +1,9 @@
 """Jobs stop when they are no longer wanted, hold BLAS to one thread, and give it back as they found it."""
 
+import os
 import signal
+import subprocess
+import sys
 from _thread import interrupt_main
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -118,3 +121,18 @@ def test_ctrl_c_in_a_compilation_is_not_lost_and_leaves_the_kernel_usable(ctrl_c
         double(1)
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
     assert double(2) == 4
+
+
+def test_jobs_hold_openmp_to_one_thread_too():
+    """Its limit is a setting of each thread, which a new thread does not inherit."""
+    program = """
+import sklearn.ensemble, threadpoolctl
+from surveyimpute.parallel import run_all
+
+def threads(_):
+    return max(pool["num_threads"] for pool in threadpoolctl.threadpool_info())
+
+print(run_all(threads, [0], n_jobs=2))
+"""
+    environment = os.environ | {"OMP_NUM_THREADS": "2"}
+    assert subprocess.check_output([sys.executable, "-c", program], env=environment, text=True) == "[1]\n"
