@@ -11,6 +11,7 @@ import surveyimpute as si
 
 NHANES = {"SDPSTRA6": "stratum", "SDPPSU6": "psu", "WTPFHX6": "w", "BMPWTLBS": "y", "PEPMNK1R": "y2", "TCP": "y3"}
 THREE = ["y", "y2", "y3"]
+CHAIN, CAP = "nonresponse, trimming, raking, mean", 80.0
 BY_REPLICATES = {"method": "replication", "variance_center": "estimate"}
 
 
@@ -32,11 +33,15 @@ def jobs(frame):
 
         return lambda design: getattr(design, ours)(*arguments, **named), their_call, 1e-6
 
-    def model(response, family):
+    def model(response, family, link=None):
         def their_call(sample, method=None, **_):
-            return sample.glm.fit(response, x=["x1", "x2"], family=family, method=method)
+            return sample.glm.fit(response, x=["x1", "x2"], family=family, link=link, method=method)
 
-        return lambda design: design.glm(f"{response} ~ x1 + x2", family), their_call, 0.01
+        return lambda design: design.glm(f"{response} ~ x1 + x2", family, link), their_call, 0.01
+
+    def their_chain(sample, **options):
+        adjusted = sample.weighting.adjust("status", "kind")
+        return adjusted.weighting.trim(CAP).weighting.rake(controls=counts).estimation.mean("y", **options)
 
     return {
         "means": alike("mean", "mean", THREE),
@@ -55,6 +60,7 @@ def jobs(frame):
         "linear model": model("y", "gaussian"),
         "logistic model": model("event", "binomial"),
         "Poisson model": model("visits", "poisson"),
+        "gamma model": model("y3", "gamma", "log"),
         "Rao-Scott test": (
             lambda d: d.chisq("kind", "event"),
             lambda s, method=None, **_: s.categorical.tabulate("kind", "event", method=method),
@@ -75,11 +81,19 @@ def jobs(frame):
             lambda s, **o: s.weighting.rake(controls=counts).estimation.mean("y", **o),
             0.05,
         ),
+        CHAIN: (
+            lambda d: d.adjust_nonresponse("status == 'rr'", "kind").trim(CAP).calibrate(counts, "raking").mean("y"),
+            their_chain,
+            0.05,
+        ),
     }
 
 
 def compare(label, frame, name, method=None, target=2, clustered=True):
     ours, theirs, tolerance = jobs(frame)[name]
+    if name == CHAIN:
+        responded = np.random.default_rng(1).logistic(size=len(frame)) < 1.2 + 0.3 * frame["kind"]
+        frame = frame.assign(status=np.where(responded, "rr", "nr"))
     psu, table = "psu" if clustered else None, pl.from_pandas(frame)
     if not clustered and method:
         table = table.with_row_index("row")
@@ -135,6 +149,7 @@ def results():
         yield compare("1,000,000 rows", large, name, target=10 if name == "50 groups" else 2)
     yield compare("1,000,000 rows", large, "means", "jackknife", 20)
     yield compare("1,000,000 rows", large, "means", "brr")
+    yield compare("1,000,000 rows", large, CHAIN, "jackknife")
     yield compare("1,000,000 rows as units", large, "means", clustered=False)
     yield compare("1,000,000 rows as units", large, "50 groups", clustered=False)
     many = survey(1_000_000, strata=20, psus=5000, text=True)

@@ -1,10 +1,11 @@
-"""What ten times the rows cost, in time and in memory."""
+"""What ten times the rows, groups or categories cost, in time and in memory."""
 
 import tempfile
 import warnings
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from reading import FORMATS
 from timing import Result, peak, survey, timed, with_blanks
 
@@ -51,6 +52,57 @@ def estimates():
     small, large = survey(1_000_000), survey(10_000_000)
     for name, job in jobs.items():
         yield grown(f"1,000,000 to 10,000,000 rows: {name}", job, small, large)
+    warnings.simplefilter("ignore")
+    yield from models_and_tables()
+
+
+def followed(rows, categories=4):
+    """With an ordered outcome, a time to the event, a response to the survey, and a column of so many categories."""
+    frame, rng = survey(rows), np.random.default_rng(2)
+    return frame.assign(
+        grade=np.digitize(frame["y"], [42, 50, 58]),
+        time=rng.exponential(np.exp(-0.3 * frame["x1"])).round(3),
+        responded=rng.logistic(size=rows) < 1 + 0.3 * frame["x2"],
+        category=rng.integers(categories, size=rows),
+        group=np.arange(rows) // 50,
+    )
+
+
+def chain(frame, **adjustment):
+    totals = {name: frame.groupby(name)["w"].sum() for name in ("category", "g50")}
+    adjusted = design(frame).replicate("brr").adjust_nonresponse("responded", **adjustment)
+    return adjusted.trim(100).calibrate(totals, "raking").mean("y")
+
+
+def models_and_tables():
+    by_rows = {
+        "ordinal model": lambda f: design(f).glm("grade ~ x1 + x2", "ordinal"),
+        "multinomial model": lambda f: design(f).glm("kind ~ x1 + x2", "multinomial"),
+        "Cox model": lambda f: design(f).cox("x1 + x2", "time", "event"),
+        "survival curve": lambda f: design(f).survival("time", "event", at=[0.5, 1, 2]),
+        "margins": lambda f: design(f).glm("event ~ x1 + C(kind)", "binomial").margins("kind"),
+        "a model in each group of 50": lambda f: design(f).glm("event ~ x1", "binomial", by="group"),
+        "Table 1": lambda f: design(f).describe([*THREE, "kind"], by="event"),
+        "Gini coefficient": lambda f: design(f).gini("y3"),
+        "jackknife over rows, of an SD": lambda f: design(f, None).replicate("jackknife").sd("y"),
+        "jackknife over rows, of a Gini coefficient": lambda f: design(f, None).replicate("jackknife").gini("y3"),
+        "weighting chain in replicates": partial(chain, classes="kind"),
+        "the same with a response model": partial(chain, model="x1 + x2"),
+    }
+    small, large = followed(100_000), followed(1_000_000)
+    for name, job in by_rows.items():
+        yield grown(f"100,000 to 1,000,000 rows: {name}", job, small, large)
+    by_categories = {
+        "a model in each": lambda f: design(f).glm("event ~ x1 + x2", "binomial", by="category"),
+        "a term of a model": lambda f: design(f).glm("event ~ x1 + C(category)", "binomial"),
+        "its margins": lambda f: design(f).glm("event ~ x1 + C(category)", "binomial").margins("category"),
+        "two-way table": lambda f: design(f).table("category", "kind", "row"),
+        "Table 1": lambda f: design(f).describe(["y", "category"], by="event"),
+        "weighting chain in replicates": partial(chain, classes="category"),
+    }
+    few, many = followed(100_000, 5), followed(100_000, 50)
+    for name, job in by_categories.items():
+        yield grown(f"5 to 50 categories: {name}", job, few, many)
 
 
 def imputers():

@@ -75,7 +75,8 @@ class Groups:
             if units is None:
                 parts = self.of_row, np.zeros(self.count, np.intp), np.arange(self.count)
             elif self.codes is None:
-                parts = units.codes, np.arange(units.count), np.zeros(units.count, np.intp)
+                each = units.codes if units.are_rows else np.arange(units.count)
+                parts = units.codes, each, np.zeros(units.count, np.intp)
             elif units.are_rows:
                 inside = self.codes >= 0
                 parts = np.where(inside, np.cumsum(inside) - 1, -1), np.flatnonzero(inside), self.codes[inside]

@@ -13,15 +13,20 @@ _SMALL_GRID = 4096
 def cross(first: Ints, n_first: int, second: Ints, n_second: int, exact: bool = False) -> tuple[Ints, Ints, Ints]:
     """Cross two classifications, such as PSU by domain. Returns each row's cell, and each cell's two levels.
 
-    A row whose `second` is negative is in no cell, and gets -1. A small table keeps its empty cells, unless `exact`.
+    A row with a negative code is in no cell, and gets -1. A small table keeps its empty cells, unless `exact`.
     """
-    grid = n_first * n_second
-    keys = np.empty(len(first), np.intp)
-    _pair_keys(keys, as_codes(first), as_codes(second), n_second)
+    grid, keys = n_first * n_second, pair_keys(first, second, n_second)
     if grid <= _SMALL_GRID and not exact:
         return keys, *np.divmod(np.arange(grid), max(n_second, 1))
     codes, present = compact(keys, grid)
     return codes, *np.divmod(present, n_second)
+
+
+def pair_keys(first: Ints, second: Ints, n_second: int) -> Ints:
+    """Each row's place in the table of `first` by `second`, row by row; -1 where either code is negative."""
+    keys = np.empty(len(first), np.intp)
+    _pair_keys(keys, as_codes(first), as_codes(second), n_second)
+    return keys
 
 
 def compact(keys: Ints, bound: int) -> tuple[Ints, Ints]:
@@ -55,7 +60,7 @@ def sum_by(codes: Ints, values: Any, count: int) -> Floats:
 @simple_kernel
 def _pair_keys(keys: Ints, first: Ints, second: Ints, n_second: int) -> None:
     for i in range(len(keys)):
-        keys[i] = first[i] * n_second + second[i] if second[i] >= 0 else -1
+        keys[i] = first[i] * n_second + second[i] if first[i] >= 0 and second[i] >= 0 else -1
 
 
 @simple_kernel

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import WHOLE_FLOATS, Bools, Floats, Ints
-from ..codes import compact
+from ..codes import as_codes, compact
 from ..errors import Phrase, SurveyError, listing
 
 TRUTH = pd.Index([False, True])
@@ -173,8 +173,9 @@ def factorize(values: Any) -> tuple[Ints, pd.Index]:
     if isinstance(values, np.ndarray) and values.dtype.kind == "i":
         # Integers are keys already, and need no hashing.
         low = int(values.min())
+        low = 0 if 0 <= low <= len(values) else low  # small ones need no shift, and so no copy
         if (bound := int(values.max()) - low + 1) < 2**62:
-            codes, present = compact(np.subtract(values, low, dtype=np.intp), bound)
+            codes, present = compact(np.subtract(values, low, dtype=np.intp) if low else as_codes(values), bound)
             return codes, pd.Index(present + low, values.dtype, copy=False)
     try:
         codes, labels = pd.factorize(values, sort=True)

@@ -204,7 +204,8 @@ class Jackknife(Replicates):
         whole, values = statistic.value(weights).ravel(), np.concatenate(parts).reshape(len(self), figures)
         doubtful = np.flatnonzero((np.isnan(values) & ~np.isnan(whole)).any(axis=1)).tolist()
         values[doubtful] = self.values(statistic, doubtful)
-        return values - whole
+        changes = values - whole
+        return np.where(np.abs(changes) < 1e-13 * np.abs(whole), 0, changes)  # the rounding of the sums is no change
 
     @cached_property
     def _deletions(self) -> list[Deletions]:

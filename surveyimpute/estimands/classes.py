@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Ints
-from ..codes import compact
+from ..codes import compact, pair_keys
 from ..data.variables import Variables
 from .base import CompletedData, counted_levels
 
@@ -52,5 +52,5 @@ def _row_keys(variables: Variables, levels: dict[Any, pd.Index]) -> Ints:
         variables.categories(name).codes_in(own).astype(np.intp, copy=False) for name, own in levels.items()
     )
     for codes, own in zip(others, list(levels.values())[1:]):
-        keys = np.where((keys < 0) | (codes < 0), -1, keys * len(own) + codes)
+        keys = pair_keys(keys, codes, len(own))
     return keys

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from copy import copy
 from typing import Any, Literal, Self
 
-import numpy as np
-
 from ..cells import Groups, Statistic
+from ..codes import pair_keys
 from ..data.variables import Variables
 from ..errors import SurveyError, listing
 from .base import MOST_LEVELS, CompletedData, Estimand, Labels
@@ -58,5 +57,5 @@ class TwoWay(Estimand):
     def _cells(self, variables: Variables, groups: Groups, share: Share) -> Statistic:
         row, column = (side.codes(variables) for side in self.sides)
         height, width = map(len, self.sides)
-        codes = np.where((row < 0) | (column < 0), -1, row * width + column)
+        codes = pair_keys(row, column, width)
         return GridTotals(codes, (height, width), groups, share, self.margins)

@@ -31,7 +31,8 @@ def survival_plot(frame: pd.DataFrame, groups: Sequence[Any], title: str, is_who
         times = np.append(0, rows["level"])
         share, low, high = (np.append(1, rows[name]) for name in ("estimate", "ci_low", "ci_high"))
         if is_whole:
-            axis.fill_between(times, low, high, step="post", color=colour, alpha=0.18, linewidth=0)
+            alive = slice(np.count_nonzero(share > 0) + 1)  # the band ends where the curve reaches 0
+            axis.fill_between(times[alive], low[alive], high[alive], step="post", color=colour, alpha=0.18, linewidth=0)
             lines += axis.step(times, share, where="post", color=colour, linestyle=line)
         else:
             axis.vlines(times, low, high, colour, linewidth=2, alpha=0.6)

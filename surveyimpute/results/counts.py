@@ -70,8 +70,8 @@ class Counts(Estimate):
             )
         return notes
 
-    def _combined(self, *arguments: Any, **options: Any) -> Estimate:
-        return self._plain._combined(*arguments, **options)
+    def _as_plain(self) -> Estimate:  # type: ignore[override]
+        return self._plain._as_plain()
 
     def _test(self, *arguments: Any) -> Test:
         return self._plain._test(*arguments)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..errors import Argument, Message, SurveyError
 from ..reporting.tables import Tabular
+from .combining import combined
 from .estimate import Estimate
 from .parameters import Parameters
 from .remarks import general_notes
@@ -55,7 +56,7 @@ def tests_by_group(estimate: Estimate, test: Callable[[Estimate], Test], title: 
     for g in range(count):
         own = parameters.taken(g * width + np.arange(width), without=None)
         try:
-            tests.append(test(estimate._combined(np.eye(width, count * width, g * width), own, title)))
+            tests.append(test(combined(estimate, np.eye(width, count * width, g * width), own, title)))
         except SurveyError as error:
             tests.append(Test(np.nan, np.nan, np.nan, np.nan))
             refusals.append(Message(f"No test in the group {groups.names(np.arange(count) == g)}. ", error))

@@ -10,6 +10,7 @@ import pandas as pd
 from ..data.domains import Domain
 from ..errors import Argument, SurveyError, is_number, listing
 from ..survey.analysis import Analysis
+from .combining import combined
 from .estimate import Estimate
 
 
@@ -69,6 +70,6 @@ class Standard:
         rows = (first[:, None] * analysis.width + np.arange(analysis.width)).ravel()
         parameters = estimate._parameters.taken(rows, without=list(estimate._parameters.labels)[len(groups)])
         coefficients = np.kron(shares, np.eye(analysis.width))
-        return estimate._combined(
-            coefficients, parameters, f"{estimate.title}, standardised by {name}", estimate._interval
+        return combined(
+            estimate, coefficients, parameters, f"{estimate.title}, standardised by {name}", estimate._interval
         )

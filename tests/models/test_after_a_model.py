@@ -64,6 +64,13 @@ def test_exp_transforms_the_ends_and_keeps_the_tests():
     assert ratios.plot().axes[0].get_xscale() == "log"
 
 
+def test_a_plot_of_odds_ratios_leaves_out_the_intercept():
+    def shown(estimate):
+        return [label.get_text() for label in estimate.plot().axes[0].get_yticklabels()]
+
+    assert shown(LOGISTIC) == ["Intercept", *shown(LOGISTIC.exp())]
+
+
 def test_a_ratio_of_odds_ratios_is_the_exponential_of_a_contrast():
     names = "g: graduate", "g: bachelor"
     found = pickle.loads(pickle.dumps(LOGISTIC.exp())).ratio(*names).to_frame()

@@ -224,3 +224,5 @@ def test_a_curve_steps_at_its_events_and_ends_with_its_follow_up():
     figure = curves.plot()
     assert [text.get_text() for text in figure.legends[0].get_texts()] == ["a", "b"]
     np.testing.assert_allclose(figure.axes[0].lines[0].get_ydata(), [1, 0.75, 0.5, 0.5, 0.5])
+    reaches_0 = curves.to_frame().query("estimate == 0").level.min()
+    assert max(path.vertices[:, 0].max() for path in figure.axes[0].collections[1].get_paths()) == reaches_0

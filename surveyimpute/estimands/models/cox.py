@@ -13,7 +13,7 @@ from ..base import CompletedData, Labels
 from .equations import ALIASED, Equations, Summed
 from .events import RiskSets, hazard_predictors, times_and_events
 from .model import Model
-from .observations import Block, Observations
+from .observations import Block, Observations, Predictors, after_constant
 
 
 class _AtEvents(NamedTuple):
@@ -90,11 +90,11 @@ class PartialLikelihood(Equations):
         found[:, events] += own - risks[events] * sums.spared.take(times, axis=1)
         return found
 
-    def predicted(self, b: Floats, data: Observations) -> Floats:
-        return np.exp(b @ data.x[1:])[None]
+    def predicted(self, b: Floats, data: Predictors) -> Floats:
+        return np.exp(data.times(after_constant(b)))[None]
 
-    def prediction_slopes(self, b: Floats, data: Observations, summed: Summed) -> Floats:
-        return summed(data.x[1:], self.predicted(b, data)[0])[None]
+    def prediction_slopes(self, b: Floats, data: Predictors, summed: Summed) -> Floats:
+        return summed(data, self.predicted(b, data)[0])[None, 1:]
 
 
 @summing_kernel

@@ -6,12 +6,12 @@ from typing import Self
 import numpy as np
 
 from ...arrays import Floats, Ints
-from .observations import Block, Observations
+from .observations import Block, Observations, Predictors
 
 ALIASED = 1e-11  # the share of a term's information that earlier terms must leave it
 
-# From terms by rows, and a multiplier for each row, to terms by figures: a weighted mean, or each row on its own.
-Summed = Callable[[Floats, Floats], Floats]
+# From the terms, and a multiplier for each row, to terms by figures: a weighted mean, or each row on its own.
+Summed = Callable[[Predictors, Floats], Floats]
 
 
 class Equations:
@@ -72,10 +72,10 @@ class Equations:
         """In each row: the most that this step of the parameters moves a linear predictor."""
         return np.abs(data.times(step))
 
-    def predicted(self, b: Floats, data: Observations) -> Floats:
+    def predicted(self, b: Floats, data: Predictors) -> Floats:
         """Outcomes by rows. A model of a mean has one outcome."""
         raise NotImplementedError
 
-    def prediction_slopes(self, b: Floats, data: Observations, summed: Summed) -> Floats:
+    def prediction_slopes(self, b: Floats, data: Predictors, summed: Summed) -> Floats:
         """The derivatives of `summed` predictions: outcomes by parameters by figures."""
         raise NotImplementedError

@@ -14,7 +14,7 @@ from scipy import special
 from ...arrays import Floats
 from ...errors import Message, Phrase
 from .equations import Equations, Summed
-from .observations import Observations
+from .observations import Observations, Predictors, linear_predictor
 
 ONE_VALUE = "the outcome has only one value there, so nothing can explain it. Widen the domain, or merge groups."
 MAKE_AN_EVENT = Message(
@@ -126,7 +126,7 @@ class GeneralisedLinear(Equations):
 
     def _working(self, b: Floats, data: Observations, w: Floats) -> tuple[Floats, Floats]:
         """Each row's weighted working residual, and its weight in the information."""
-        eta = data.offset_by(data.times(b))
+        eta = linear_predictor(data, b)
         mean = self.link.mean(eta)
         slope, scaled = self.link.slope(eta, mean), w
         if not self.has_exact_information:
@@ -145,12 +145,12 @@ class GeneralisedLinear(Equations):
     def contributions(self, b: Floats, data: Observations, w: Floats) -> Floats:
         return data.x * self._working(b, data, w)[0]
 
-    def predicted(self, b: Floats, data: Observations) -> Floats:
-        return self.link.mean(data.offset_by(data.times(b)))[None]
+    def predicted(self, b: Floats, data: Predictors) -> Floats:
+        return self.link.mean(linear_predictor(data, b))[None]
 
-    def prediction_slopes(self, b: Floats, data: Observations, summed: Summed) -> Floats:
-        eta = data.offset_by(data.times(b))
-        return summed(data.x, self.link.slope(eta, self.link.mean(eta)))[None]
+    def prediction_slopes(self, b: Floats, data: Predictors, summed: Summed) -> Floats:
+        eta = linear_predictor(data, b)
+        return summed(data, self.link.slope(eta, self.link.mean(eta)))[None]
 
 
 LEAST_SQUARES = GeneralisedLinear(FAMILIES["gaussian"], LINKS["identity"])

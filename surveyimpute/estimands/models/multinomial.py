@@ -12,7 +12,7 @@ from ...errors import Argument, SurveyError, check_choice
 from ..base import CompletedData, Labels
 from .categorical import LevelEquations, LevelModel
 from .equations import Equations, Summed
-from .observations import Observations
+from .observations import Observations, Predictors
 from .softmax import information, probabilities, residuals
 
 
@@ -47,14 +47,15 @@ class MultinomialLogit(LevelEquations):
     def contributions(self, b: Floats, data: Observations, w: Floats) -> Floats:
         return (self._working(b, data, w)[1][:, None] * data.x).reshape(len(b), len(w))
 
-    def predicted(self, b: Floats, data: Observations) -> Floats:
-        logits = np.vstack([np.zeros(len(data.x)), b.reshape(-1, len(data.x))]) @ data.x
+    def predicted(self, b: Floats, data: Predictors) -> Floats:
+        later = b.reshape(len(self.present) - 1, -1)
+        logits = data.times(np.concatenate([np.zeros_like(later[:1]), later]))
         logits[~self.present] = -np.inf
         return probabilities(logits)
 
-    def prediction_slopes(self, b: Floats, data: Observations, summed: Summed) -> Floats:
+    def prediction_slopes(self, b: Floats, data: Predictors, summed: Summed) -> Floats:
         p, levels = self.predicted(b, data), range(len(self.present))
-        return np.array([np.vstack([summed(data.x, p[k] * ((j == k) - p[j])) for j in levels[1:]]) for k in levels])
+        return np.array([np.vstack([summed(data, p[k] * ((j == k) - p[j])) for j in levels[1:]]) for k in levels])
 
 
 class Multinomial(LevelModel):

@@ -16,6 +16,8 @@ _SCORING_TOLERANCE = 1e-8
 _MOST_ELIMINATED = 50  # parameters, past which LAPACK is worth the cost of its call
 _LONGEST_STEP = 5  # of a linear predictor
 _SHORT_STEP = 0.02  # of every term's part in it, which needs no limit
+# Of a variance, by the other terms. Separation drives it up until rounding spoils every coefficient's standard error.
+_MOST_INFLATION = 1e13
 _RUNNING, _CONVERGED, _STUCK = range(3)
 
 
@@ -164,12 +166,12 @@ def _advance(
         for j in range(width):
             before += step[j] * search.score[fit, j]
             after += step[j] * score[i, j]
-            is_invertible &= np.isfinite(inverses[i, j, j])
+            is_invertible &= abs(inverses[i, j, j] * information[i, j, j]) < _MOST_INFLATION
         if not after >= -abs(before) / 2:
             for j in range(width):
                 step[j] /= 2
         elif not is_invertible:
-            search.state[fit] = _STUCK
+            search.state[fit], step[:] = _STUCK, 0.0
         else:
             for j in range(width):
                 search.origin[fit, j] += step[j]

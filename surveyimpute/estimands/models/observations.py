@@ -4,6 +4,7 @@ A small fit costs its calls, not its sums. So many are made together, and then c
 each: the fits under several sets of weights, or those of the groups in a `Stack`.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
@@ -35,9 +36,6 @@ class Observations:
     @property
     def has_intercept(self) -> bool:
         return bool((self.x[0] == 1).all())
-
-    def offset_by(self, predictor: Floats) -> Floats:
-        return predictor if self.offset is None else predictor + self.offset
 
     def fits_shape(self, w: Floats) -> tuple[int, ...]:
         """Empty for one fit, or else their number."""
@@ -124,6 +122,49 @@ class Stack(Observations):
 
     def products(self, values: Floats) -> Floats:
         return _products(self.x, frozen(values), self.bounds)
+
+
+@dataclass(eq=False)
+class Altered:
+    """A model's terms with some columns set to chosen values, which makes some terms the same in every row.
+
+    Those have their value in `constants`, where the others have 0. Each of the `blocks` has the positions of some
+    others, and their matrix. So many sets of values cost no more than the terms that vary.
+    """
+
+    constants: Floats
+    blocks: Sequence[tuple[Ints, Floats]]
+    offset: Floats | None
+
+    def beside(self, block: tuple[Ints, Floats], rows: Any) -> "Altered":
+        """In some rows, with one more block, which has just those."""
+        blocks = [block, *((own, x[:, rows]) for own, x in self.blocks)]
+        return Altered(self.constants, blocks, None if self.offset is None else self.offset[rows])
+
+    @property
+    def x(self) -> Floats:
+        return self.times(np.eye(len(self.constants)))
+
+    def times(self, b: Floats) -> Floats:
+        return sum((b[..., own] @ x for own, x in self.blocks), (b @ self.constants)[..., None])
+
+    def totals(self, values: Floats) -> Floats:
+        totals = self.constants * values.sum()
+        for own, x in self.blocks:
+            totals[own] = x @ values
+        return totals
+
+
+Predictors = Observations | Altered
+
+
+def linear_predictor(data: Predictors, b: Floats) -> Floats:
+    return data.times(b) if data.offset is None else data.times(b) + data.offset
+
+
+def after_constant(b: Floats) -> Floats:
+    """With a coefficient of 0 for the first term, the constant 1, in whose place a model has something else."""
+    return np.concatenate([np.zeros((*b.shape[:-1], 1)), b], axis=-1)
 
 
 @cache

@@ -15,7 +15,7 @@ from ..base import CompletedData, Labels
 from .categorical import LevelEquations, LevelModel
 from .equations import Equations, Summed
 from .families import LINKS
-from .observations import Observations
+from .observations import Observations, Predictors, after_constant, linear_predictor
 
 # For each link, the slope of the log of its density, from the predictor and its cumulative probability.
 _DENSITY_SLOPES = {"logit": lambda eta, share: 1 - 2 * share, "probit": lambda eta, share: -eta}
@@ -53,10 +53,10 @@ class CumulativeLink(LevelEquations):
         slopes = len(data.x) - 1
         return np.abs(step[:slopes] @ data.x[1:]) + np.abs(step[slopes:]).max()
 
-    def _at_edges(self, b: Floats, data: Observations, edges: Ints) -> tuple[Floats, Floats, Floats]:
+    def _at_edges(self, b: Floats, data: Predictors, edges: Ints) -> tuple[Floats, Floats, Floats]:
         """The cumulative probability, the density and the density's slope, at edges that broadcast against the rows."""
-        slopes, link = len(data.x) - 1, LINKS[self.link_name]
-        eta = np.concatenate([[-_FAR], b[slopes:], [_FAR]])[edges] - data.offset_by(b[:slopes] @ data.x[1:])
+        slopes, link = len(b) - len(self.present) + 1, LINKS[self.link_name]
+        eta = np.concatenate([[-_FAR], b[slopes:], [_FAR]])[edges] - linear_predictor(data, after_constant(b[:slopes]))
         share = link.mean(eta)
         density = link.slope(eta, share) * ((edges > 0) & (edges < len(self.present)))
         return share, density, density * _DENSITY_SLOPES[self.link_name](eta, share)
@@ -88,12 +88,12 @@ class CumulativeLink(LevelEquations):
         thresholds = marks.take(above, axis=1) * high - marks.take(below, axis=1) * low
         return np.vstack([data.x[1:] * (low - high), thresholds]) * w
 
-    def predicted(self, b: Floats, data: Observations) -> Floats:
+    def predicted(self, b: Floats, data: Predictors) -> Floats:
         return np.diff(self._at_edges(b, data, self._edges[:, None])[0], axis=0)
 
-    def prediction_slopes(self, b: Floats, data: Observations, summed: Summed) -> Floats:
+    def prediction_slopes(self, b: Floats, data: Predictors, summed: Summed) -> Floats:
         densities = self._at_edges(b, data, self._edges[:, None])[1]
-        sums = np.array([summed(data.x, density) for density in densities])  # the first term is the constant 1
+        sums = np.array([summed(data, density) for density in densities])  # the first term is the constant 1
         marks = np.eye(len(self.present) + 1)[self._edges, 1:-1, None]
         return np.diff(np.concatenate([-sums[:, 1:], marks * sums[:, :1]], axis=1), axis=0)
 

@@ -1,13 +1,13 @@
 """A model's predictions, for chosen rows or averaged over its domain, as functions of the weights."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ...arrays import Bools, Floats
+from ...arrays import Bools, Floats, Ints
 from ...cells import Evaluation, Groups, Statistic, Units
 from ...data.terms import MOST_MODEL_CELLS
 from ...data.variables import Variables
@@ -18,8 +18,8 @@ from .fitting import Coefficients, cells_by_group
 from .grouped import Part
 from .model import Model
 from .newton import Fit, Fits
-from .observations import Observations
-from .scenarios import Rules, new_columns, scenarios, with_columns_set
+from .observations import Altered, Predictors
+from .scenarios import Effect, Rules, new_columns, scenarios, with_columns_set
 
 MOST_PREDICTION_SCORES = 200_000_000
 _RESERVED = {"variable", "level", "estimate", "se", "ci_low", "ci_high", "df", "n"}
@@ -84,6 +84,7 @@ class Margins(_FromModel):
     def __init__(self, model: Model, given: Any, completions: Sequence[CompletedData], rules: Rules) -> None:
         super().__init__(model, completions[0])
         self.rules, self.scenarios = rules, scenarios(model, given, completions, rules)
+        self._effect = Effect.of(model, self.scenarios[0], rules)
         self._headings = {name: f"{name}_value" if name in _RESERVED else name for name in self.scenarios[0]}
         self.cases = {heading: [one[name] for one in self.scenarios] for name, heading in self._headings.items()}
         if (cells := len(self.scenarios) * model.matrices.first[1].size) > MOST_MODEL_CELLS:
@@ -101,11 +102,23 @@ class Margins(_FromModel):
         return self._labelled(cases, shown=True)
 
     def statistic(self, variables: Variables, groups: Groups) -> "_Predicted":
-        coefficients, cases = self.model.statistic(variables, groups), []
-        for scenario in self.scenarios:
-            data = self.model.predictors(with_columns_set(variables, scenario, self.rules), coefficients.rows)
-            cases.append([data.take(part.positions) for part in coefficients.parts])
-        return _Averaged(coefficients, list(zip(*cases)), len(self.labels["variable"]))
+        coefficients, effect = self.model.statistic(variables, groups), self._effect
+        altered = [self._altered(variables, coefficients.rows, scenario) for scenario in self.scenarios]
+        untouched, cases = coefficients.data.x[effect.untouched], []
+        for rows in (part.positions for part in coefficients.parts):
+            shared = effect.untouched, untouched[:, rows]
+            cases.append([one.beside(shared, rows) for one in altered])
+        return _Averaged(coefficients, cases, len(self.labels["variable"]))
+
+    def _altered(self, variables: Variables, rows: Ints, scenario: Mapping[Any, Any]) -> Altered:
+        """The terms that the scenario changes. One row is enough for those that it makes constant."""
+        model, (_, constant, varying) = self.model, self._effect
+        some = rows if len(varying) or model.offset is not None else rows[:1]
+        columns = with_columns_set(variables.__getitem__, some, scenario, self.rules)
+        data = model.predictors(columns, np.arange(len(some)))
+        constants = np.zeros(len(data.x))
+        constants[constant] = data.x[constant, 0] if len(some) else 0
+        return Altered(constants, [(varying, data.x[varying])] if len(varying) else [], data.offset)
 
 
 class Predictions(_FromModel):
@@ -139,7 +152,7 @@ class _Predicted(Statistic):
     """A figure for each row of a group's `cases`, and each outcome. The scores follow by the chain rule."""
 
     coefficients: Coefficients
-    cases: Sequence[Sequence[Observations]]
+    cases: Sequence[Sequence[Predictors]]
     width: int
     has_scores = True
 
@@ -152,12 +165,12 @@ class _Predicted(Statistic):
         return self.coefficients.notes
 
     def _summed(self, w: Floats) -> Summed:
-        return np.multiply
+        return lambda data, multipliers: data.x * multipliers
 
     def _figures(self, predicted: Floats, w: Floats) -> Floats:
         return predicted.T.ravel()
 
-    def _slopes(self, fit: Fit, part: Part, cases: Sequence[Observations], w: Floats) -> Floats:
+    def _slopes(self, fit: Fit, part: Part, cases: Sequence[Predictors], w: Floats) -> Floats:
         """Figures by parameters."""
         b, summed = part.back @ fit.coefficients, self._summed(w)
         slopes = [fit.equations.prediction_slopes(b, data, summed).transpose(2, 0, 1) for data in cases]
@@ -200,6 +213,8 @@ class _Predicted(Statistic):
         for rows in answered:
             plain, fits = self.coefficients.spanned_by(rows)
             for own, fit, part, cases in zip(found, fits, plain.parts, self.cases):
+                if fit.estimable.all():
+                    continue
                 outside = np.concatenate([self._all_outside(plain.left_open(fit, part, one.x.T)) for one in cases])
                 own |= outside.repeat(self.width // len(outside))
         return found
@@ -210,7 +225,7 @@ class _Averaged(_Predicted):
 
     def _summed(self, w: Floats) -> Summed:
         shares = w / w.sum()
-        return lambda x, multipliers: (x @ (multipliers * shares))[:, None]
+        return lambda data, multipliers: data.totals(multipliers * shares)[:, None]
 
     def _figures(self, predicted: Floats, w: Floats) -> Floats:
         return predicted @ w / w.sum()
@@ -222,7 +237,8 @@ class _Averaged(_Predicted):
         evaluation, model = super().evaluate(weights, units), self.coefficients
         for fit, part, cases in zip(model.fits(weights), model.parts, self.cases):
             b, w, cell = part.back @ fit.coefficients, weights[part.rows], evaluation.cells.of_row[part.rows]
+            shares = w / w.sum()
             predictions = (predicted for data in cases for predicted in fit.equations.predicted(b, data))
             for scores, predicted in zip(evaluation.scores, predictions):
-                np.add.at(scores, cell, (predicted - self._figures(predicted, w)) * w / w.sum())
+                scores += np.bincount(cell, (predicted - predicted @ shares) * shares, len(scores))
         return evaluation

@@ -1,14 +1,16 @@
 """Data for predictions: the sample with some columns set to chosen values, or a table of the user's own."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import product
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from ...arrays import Ints
 from ...data.expressions import Expression
+from ...data.terms import factor_texts
 from ...data.variable import TRUTH, Variable
 from ...data.variables import Variables, as_frame, as_names
 from ...errors import Phrase, SurveyError, is_number, listing
@@ -30,23 +32,44 @@ def sources(names: Sequence[Any], rules: Rules) -> list[Any]:
     return found
 
 
-def with_columns_set(variables: Variables, scenario: Mapping[Any, Any], rules: Rules) -> Columns:
-    """The columns if every row had the scenario's values. Those that are computed from them follow."""
+def with_columns_set(columns: Columns, rows: Ints, scenario: Mapping[Any, Any], rules: Rules) -> Columns:
+    """The columns in these rows if all had the scenario's values. Those that are computed from them follow."""
 
     def column(name: Any) -> Variable:
         if name in scenario:
-            own = variables[name]
+            own = columns(name)
             if own.labels is None:
-                return Variable(name, np.full(len(variables), float(scenario[name])))
+                return Variable(name, np.full(len(rows), float(scenario[name])))
             if scenario[name] in own.labels:
-                codes = np.full(len(variables), own.labels.get_loc(scenario[name]))
+                codes = np.full(len(rows), own.labels.get_loc(scenario[name]))
                 return Variable(name, codes, own.labels, own.ordered)
-            return Variable(name, np.zeros(len(variables), np.intp), pd.Index([scenario[name]]))
+            return Variable(name, np.zeros(len(rows), np.intp), pd.Index([scenario[name]]))
         if name in rules and not scenario.keys().isdisjoint(sources([name], rules)):
             return rules[name].evaluate(column)
-        return variables[name]
+        return columns(name).take(rows)
 
     return column
+
+
+class Effect(NamedTuple):
+    """The positions of a model's terms, by what becomes of them when some columns are set."""
+
+    untouched: Ints
+    constant: Ints
+    varying: Ints
+
+    @classmethod
+    def of(cls, model: Model, set_columns: Collection[Any], rules: Rules) -> "Effect":
+        def is_fixed(name: Any) -> bool:
+            follows = name in rules and any(one in set_columns for one in sources([name], rules))
+            return name in set_columns or (follows and all(map(is_fixed, rules[name].columns)))
+
+        is_constant, is_touched = np.zeros((2, len(model.matrices.right.names)), bool)
+        for term, positions in model.matrices.right.positions.items():
+            read = model.parsed.reads(factor_texts(term))
+            is_touched[positions] = any(name in set_columns for name in sources(read, rules))
+            is_constant[positions] = all(map(is_fixed, read))
+        return cls(*map(np.flatnonzero, (~is_touched, is_touched & is_constant, is_touched & ~is_constant)))
 
 
 def scenarios(model: Model, given: Any, completions: Sequence[CompletedData], rules: Rules) -> list[dict[Any, Any]]:
