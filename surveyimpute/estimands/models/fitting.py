@@ -105,9 +105,9 @@ class Coefficients(Statistic):
         return most if can_share and most >= max(self.width, 8) else 1
 
     def fits_under(self, weights: Sequence[Floats]) -> list[Fits]:
-        """For each of several sets of weights, at most `at_once`."""
-        if len(weights) == 1:
-            return [self.fits(weights[0])]
+        """For each of several sets of weights, at most `at_once`. Too few for their terms gain nothing by sharing."""
+        if len(weights) == 1 or 2 * len(weights) < self.width:
+            return [self.fits(own) for own in weights]
         table, parts = np.array(weights), zip(self.parts, self._near)
         by_group = [solve(self.equations, part.data, table[:, part.rows], _VALUE_TOLERANCE, b) for part, b in parts]
         joined = Fits.joined(by_group)
