@@ -12,6 +12,7 @@ SECTIONS = {
     "main": "imputation.main_job",
     "nhanes": "estimation.nhanes_results",
     "estimates": "estimation.results",
+    "wide": "wide.results",
     "whole": "whole_jobs.results",
     "imputers": "imputation.results",
     "mixed": "imputation.mixed_results",
@@ -26,6 +27,7 @@ SECTIONS = {
     "cores": "scale.cores",
     "growth": "growth.estimates",
     "imputer-growth": "growth.imputers",
+    "wide-growth": "wide.growth",
     "file-growth": "growth.files",
 }
 
