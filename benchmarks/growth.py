@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from reading import FORMATS
+from reading import WRITERS
 from timing import Result, peak, survey, timed, with_blanks
 
 import surveyimpute as si
@@ -121,7 +121,7 @@ def imputers():
 def files():
     """Time alone: the readers' libraries allocate memory where Python cannot trace it."""
     with tempfile.TemporaryDirectory() as folder:
-        for suffix, (rows, write, *_) in FORMATS.items():
+        for suffix, (rows, write, *_) in WRITERS.items():
             paths = {size: Path(folder, f"{size}.{suffix}") for size in (rows // 10, rows)}
             for size, path in paths.items():
                 write(survey(size), path)

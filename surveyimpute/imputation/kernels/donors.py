@@ -27,35 +27,34 @@ def draw_categories(probabilities: Floats, rng: np.random.Generator) -> Floats:
 
 @kernel
 def _match(donor_index: Floats, weights: Floats, index: Floats, count: int, uniforms: Floats) -> Ints:
-    values, order = np.empty(len(weights)), np.empty(len(weights), np.intp)
+    values, order = np.empty(len(weights) + 2), np.empty(len(weights), np.intp)
     wanted, recipients = np.empty(len(index)), np.empty(len(index), np.intp)
-    sort_into(values, order, donor_index)
+    sort_into(values[1:-1], order, donor_index)
     sort_into(wanted, recipients, index)
     chosen, starts = np.empty(len(index), np.intp), np.empty(len(order) + 1, np.intp)
     cumulative = np.empty(len(order) + 1)
-    # Sorted donors fall into runs of equal index. Run r has the value values[r] and begins at starts[r].
-    runs = 0
-    cumulative[0] = 0.0
+    # Sorted donors fall into runs of equal index. Run r has the value values[r + 1] and begins at starts[r].
+    # An infinite value at each end spares the loops below a test that the processor could not predict.
+    runs, values[0], cumulative[0] = 0, -np.inf, 0.0
     for i in range(len(order)):
-        cumulative[i + 1] = cumulative[i] + weights[order[i]]
-        if runs == 0 or values[i] != values[runs - 1]:
-            values[runs], starts[runs] = values[i], i
+        cumulative[i + 1] = cumulative[i] + weights[np.uintp(order[i])]
+        if runs == 0 or values[i + 1] != values[runs]:
+            values[runs + 1], starts[runs] = values[i + 1], i
             runs += 1
-    starts[runs] = len(order)
-    tolerance = 1e-9 * (values[runs - 1] - values[0]) / runs
+    starts[runs], values[runs + 1] = len(order), np.inf
+    tolerance = 1e-9 * (values[runs] - values[1]) / runs
     above = 0
     for place in range(len(wanted)):
         i, target = recipients[place], wanted[place]
-        while above < runs and values[above] < target:
+        while values[np.uintp(above + 1)] < target:
             above += 1
         # Widen from the inner runs to the outer ones until there are enough donors.
         low = high = inner_low = inner_high = above
-        while starts[high] - starts[low] < count and high - low < runs:
+        while starts[np.uintp(high)] - starts[np.uintp(low)] < count and high - low < runs:
             inner_low, inner_high = low, high
-            down = target - values[low - 1] if low > 0 else np.inf
-            up = values[high] - target if high < runs else np.inf
-            low -= not down > up + tolerance and low > 0
-            high += not up > down + tolerance and high < runs
+            down, up = target - values[np.uintp(low)], values[np.uintp(high + 1)] - target
+            low -= (not down > up + tolerance) & (low > 0)
+            high += (not up > down + tolerance) & (high < runs)
         first, inner_first, inner_last, last = starts[low], starts[inner_low], starts[inner_high], starts[high]
         inside = inner_last - inner_first
         share = min(1.0, (count - inside) / (last - first - inside))
@@ -68,11 +67,10 @@ def _match(donor_index: Floats, weights: Floats, index: Floats, count: int, unif
             point = cumulative[inner_first] + point - below
         else:
             point = cumulative[inner_last] + (point - below - middle) / share
-        while last - first > 1:
-            half = (first + last) // 2
-            if cumulative[half] <= point:
-                first = half
-            else:
-                last = half
+        size = last - first
+        while size > 1:
+            half = size // 2
+            first += half * (cumulative[np.uintp(first + half)] <= point)
+            size -= half
         chosen[i] = order[first]
     return chosen

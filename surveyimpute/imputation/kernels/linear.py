@@ -164,9 +164,9 @@ def _cross_products(task: Regression, model: LinearModel, y: Floats) -> tuple[Fl
     for start in range(0, len(task.donors), step):
         rows, own = task.donors[start : start + step], np.ascontiguousarray(y[:, start : start + step])
         roots = _rooted_terms(sums, task.x, rows, arrays, own, task.weights, task.strata)
-        gram += roots @ roots.T  # numpy sees that this is symmetric, and does half the work
+        gram += np.dot(roots, roots.T)  # `dot` uses the symmetry and, unlike `@`, lets other threads run at any size
     gram.flat[: one * (size + 1) : size + 1] += 1e-6 * gram[one, one]
-    return gram - (sums.T / (sums[:, one] + model.penalties)) @ sums, sums
+    return gram - np.dot(sums.T / (sums[:, one] + model.penalties), sums), sums
 
 
 @kernel

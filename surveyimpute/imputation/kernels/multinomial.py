@@ -83,7 +83,7 @@ def _improved(
 
 def _information(x: Floats, weights: Floats) -> Floats:
     roots = x * np.sqrt(weights)
-    return roots @ roots.T
+    return np.dot(roots, roots.T)
 
 
 def _inverses(information: Floats) -> Floats:
