@@ -129,9 +129,12 @@ def _moments(x: Floats, y: Floats, weights: Floats, group: Ints, count: int) -> 
     """Sums are taken about each group's first row, so that a constant has a variance of exactly 0."""
     sums, origins = np.zeros((count, 6)), np.full((count, 2), np.nan)
     for i in range(len(x)):
-        g, weight = group[i], weights[i]
-        if g >= 0 and weight != 0 and x[i] == x[i] and y[i] == y[i]:
+        g, weight = np.uintp(group[i]), weights[i]
+        if group[i] >= 0 and x[i] == x[i] and y[i] == y[i]:
+            # Whether a half-sample has the row is asked last, because the processor cannot guess it.
             if origins[g, 0] != origins[g, 0]:
+                if weight == 0:
+                    continue
                 origins[g, 0], origins[g, 1] = x[i], y[i]
             a, b = x[i] - origins[g, 0], y[i] - origins[g, 1]
             sums[g, 0] += weight

@@ -102,14 +102,15 @@ def _add_ranks(sums: Floats, cells: Ints, classes: Ints, weights: Floats, y: Flo
             last, middles, tied = first, 0.0, 0
             while last < end and y[rows[last]] == y[rows[first]]:
                 weight = weights[rows[last]]
-                if weight != 0:
-                    middles += below + weight / 2
-                    tied += 1
+                middles += (weight != 0) * (below + weight / 2)  # without a branch, which half-samples make slow
+                tied += weight != 0
                 below += weight
                 last += 1
             rank = middles / max(tied, 1) / total
-            for row in rows[first:last]:
-                sums[0, classes[row], cells[row]] += weights[row]
-                sums[1, classes[row], cells[row]] += weights[row] * rank
-                sums[2, classes[row], cells[row]] += 1
+            for i in range(first, last):
+                row = np.uintp(rows[i])
+                weight, own, cell = weights[row], np.uintp(classes[row]), np.uintp(cells[row])
+                sums[0, own, cell] += weight
+                sums[1, own, cell] += weight * rank
+                sums[2, own, cell] += 1
             first = last

@@ -106,3 +106,9 @@ def test_the_covariance_after_imputation_has_the_same_variances():
     model = MODELS["logistic"](imputed)
     for figures in (model, model.margins("g")):
         np.testing.assert_allclose(np.sqrt(np.diag(figures.covariance)), figures.se)
+
+
+def test_a_reference_that_the_data_choose_is_chosen_anew():
+    for first, other in ("ab", "ba"):
+        model = design_of(DATA.assign(half=[first, *DATA.half[1:]])).glm("cost ~ C(half, Treatment(half.iloc[0]))")
+        assert model.estimate.index[1].endswith(f"[T.{other}]")

@@ -19,7 +19,8 @@ from .observations import BLOCK, Observations
 
 # Of the last step. The coefficients are then off by about its square, and the information by about as much as it.
 _TOLERANCE, _VALUE_TOLERANCE = 1e-8, 1e-5
-_MOST_AT_ONCE, _MOST_WEIGHTS = 64, 4_000_000  # sets of weights that are fitted together, and their size in all
+_MOST_AT_ONCE = 64  # sets of weights that are fitted together
+_MOST_NUMBERS = 4_000_000  # in those sets, and in their fits' matrices
 
 
 class _FullSample(NamedTuple):
@@ -100,7 +101,7 @@ class Coefficients(Statistic):
     @cached_property
     def at_once(self) -> int:  # type: ignore[override]
         """Fitted together, replicates share the products of the terms, but cannot leave out their weightless rows."""
-        most = min(_MOST_AT_ONCE, _MOST_WEIGHTS // self.groups.size)
+        most = min(_MOST_AT_ONCE, _MOST_NUMBERS // (self.groups.size + self.groups.count * self.width**2))
         can_share = self.equations.takes_many_weights and self.groups.count and not self._grouped.are_stacked
         return most if can_share and most >= max(self.width, 8) else 1
 

@@ -272,7 +272,8 @@ def _sources(factor: Factor, columns: Columns) -> list[Variable]:
 def _is_own_levels(factor: Factor, columns: Columns) -> bool:
     """Whether a factor's values are just the levels of its column, as those of `race` and `C(race, Sum)` are."""
     name = factor.column
-    return name is not None and len(factor.uses) == 1 and factor.takes_as_category(columns(name), name)
+    reads_no_more = list(factor.uses.values()) in ([{"stored"}], [{"category"}])
+    return name is not None and reads_no_more and factor.takes_as_category(columns(name), name)
 
 
 def _data(factor: Factor, columns: Columns, rows: Ints) -> dict[str, Any]:
