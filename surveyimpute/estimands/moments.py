@@ -129,9 +129,9 @@ def _moments(x: Floats, y: Floats, weights: Floats, group: Ints, count: int) -> 
     """Sums are taken about each group's first row, so that a constant has a variance of exactly 0."""
     sums, origins = np.zeros((count, 6)), np.full((count, 2), np.nan)
     for i in range(len(x)):
-        g, weight = np.uintp(group[i]), weights[i]
-        if group[i] >= 0 and x[i] == x[i] and y[i] == y[i]:
-            # Whether a half-sample has the row is asked last, because the processor cannot guess it.
+        g, weight = group[i], weights[i]
+        if g >= 0 and x[i] == x[i] and y[i] == y[i]:
+            # Only the origin needs a test of the weight, which is slow where a half-sample leaves rows out at random.
             if origins[g, 0] != origins[g, 0]:
                 if weight == 0:
                     continue
