@@ -73,7 +73,8 @@ def require_donors(x: Floats, columns: Sequence[Column], donors: Ints, recipient
 
 def predicted_classes(task: Regression, size: float) -> list[Ints]:
     """Nested classes of about `size` donors, cut from the predictions of the linear model in `task.settings`."""
-    index = fit_linear(task, task.settings, standardised_responses(task)).predict(task, np.arange(len(task.y)))
+    fit = task.fitted_once(task.settings, lambda: fit_linear(task, task.settings, standardised_responses(task)))
+    index = fit.predict(task, np.arange(len(task.y)))
     return nested_classes(score_keys(index, task.donors, size), len(task.y))
 
 
