@@ -222,3 +222,20 @@ def test_only_the_repeats_of_one_replicate_share_a_fit_and_only_for_few_blanks(e
     assert list(fits[:, 0] == fits[:, 1]) == [shared] * len(fits)
     assert len(set(fits[:, 0])) == len(fits)
     assert len({fills["y"][0] for fills in record.completions}) == record.m
+
+
+def test_repeats_that_share_a_fit_share_the_drawn_effects_that_it_was_fitted_to():
+    """With other draws, the strata's effects would offset the wrong noise, and the variance would come out too low."""
+    data = FULL.assign(y=(FULL.y + 5 * np.sin(FULL.psu)).mask(FULL.index % 10 == 0))
+    whole, halves = [], []
+
+    class Watching(si.PMM):
+        def impute_column(self, task, rng):
+            assert task.predictors[-1].name == "effect"
+            (whole if len(task.y) == len(data) else halves).append(task.x[-1].tobytes())
+            return super().impute_column(task, rng)
+
+    impute("y", Watching(), data)
+    assert halves[::2] == halves[1::2]
+    assert len(set(halves)) == len(halves) // 2
+    assert len(set(whole)) == len(whole)

@@ -57,12 +57,10 @@ class Effects:
         """The effect of each donor's group in the full sample."""
         return (self.kept * self.means).take(self.groups, axis=1)
 
-    def table(self, weights: Floats) -> Floats:
-        """Responses by groups, under a replicate's weights."""
-        return self.kept * self._means(weights)
-
-    def drawn(self, table: Floats, rng: np.random.Generator) -> Floats:
-        return table + self.spreads * rng.standard_normal(table.shape)
+    def table(self, weights: Floats, rng: np.random.Generator | None) -> Floats:
+        """Responses by groups, under a replicate's weights; drawn if there is a generator."""
+        effects = self.kept * self._means(weights)
+        return effects if rng is None else effects + self.spreads * rng.standard_normal(effects.shape)
 
     def _means(self, weights: Floats) -> Floats:
         # A group that a replicate leaves out keeps its mean, as it may still be filled under Rubin's rules.

@@ -10,7 +10,6 @@ import numpy as np
 from ...arrays import Floats, Ints
 from ..method import Method
 from ..tasks import Column
-from .effects import Effects
 from .recoding import Recoding, Transform
 from .shapes import Shape
 from .skip_rules import Formula, SkipRule
@@ -44,13 +43,13 @@ class Derivation:
 class Replicate:
     """The rows to fill; and for all the chain's rows, the weights, and the factors that serve an unweighted imputer.
 
-    Its imputations share the tables of `effects`, and the `fits` of a step at each time that it is taken.
+    Its imputations may share the `fits` of a step at each time that it is taken, with the `effects` that those saw.
     """
 
     weights: Floats
     factors: Floats
     rows: Any
-    effects: dict[Effects, Floats] = field(default_factory=dict)
+    effects: dict[Step, list[Floats]] = field(default_factory=dict)
     fits: dict[tuple[Step, int], dict[Any, Any]] = field(default_factory=dict)
 
 

@@ -6,7 +6,6 @@ from typing import Self
 import numpy as np
 
 from ...arrays import Bools, Floats, Ints
-from .effects import Effects
 from .model import Model, Replicate, Step
 from .recoding import Recoding, Transform
 
@@ -56,7 +55,7 @@ class WorkingData:
     def predictors(self, step: Step, recoding: Recoding) -> Floats:
         """The values of a step's predictors, a row for each."""
         if step not in self._effects:
-            self._effects[step] = [self._table(step, effects) for _, effects in recoding.effects]
+            self._effects[step] = self._tables(step, recoding)
         x = self.values.take(recoding.sources, axis=0)
         for place, predictor in enumerate([*recoding.predictors, *recoding.added]):
             if isinstance(predictor, Transform) or predictor in self.skipped:
@@ -72,11 +71,13 @@ class WorkingData:
             place += len(table)
         return x
 
-    def _table(self, step: Step, effects: Effects) -> Floats:
-        tables = self.replicate.effects
-        if effects not in tables:
-            tables[effects] = effects.table(self.replicate.weights)
-        return effects.drawn(tables[effects], self.rng) if step.imputer.draws_effects else tables[effects]
+    def _tables(self, step: Step, recoding: Recoding) -> list[Floats]:
+        """The step's effects. A fit that is taken over from an earlier repeat holds only with that repeat's draws."""
+        replicate = self.replicate
+        if not replicate.fits.get((step, 1)):
+            rng = self.rng if step.imputer.draws_effects else None
+            replicate.effects[step] = [effects.table(replicate.weights, rng) for _, effects in recoding.effects]
+        return replicate.effects[step]
 
     def current(self, predictor: int | Transform) -> Floats:
         """A column, or a transform of one, with its blanks as they are now filled."""
