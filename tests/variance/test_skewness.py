@@ -82,6 +82,27 @@ def test_it_is_the_default_only_after_reimputation():
     )
 
 
+@pytest.mark.parametrize(
+    "ask",
+    [
+        lambda design, **options: design.total("y", **options),
+        lambda design, **options: design.ratio("y", "w", **options),
+        lambda design, **options: design.sd("y", **options),
+        lambda design, **options: design.gini("y", **options),
+        lambda design, **options: design.glm("y ~ x", **options),
+        lambda design, **options: design.glm("y ~ x", "gamma", link="log", **options),
+        lambda design, **options: design.glm("group ~ y", "multinomial", **options),
+        lambda design, **options: design.cox("y", "w", "flag", **options),
+    ],
+    ids=["total", "ratio", "sd", "gini", "linear", "gamma", "multinomial", "cox"],
+)
+def test_every_estimator_that_offers_it_takes_it_after_reimputation(ask):
+    design = design_of(SKEWED.assign(y=SKEWED.y.mask(SKEWED.index % 5 == 0)).drop(columns="minus"))
+    imputed = design.impute(si.PMM(), "y", m=2, seed=1)
+    assert ask(imputed).confint().equals(ask(imputed, interval="skew").confint())
+    assert not ask(imputed).confint().equals(ask(imputed, interval="wald").confint())
+
+
 def test_a_variance_that_a_few_psus_carry_is_noted():
     y = np.random.default_rng(0).normal(size=(400, 200))
     y[0, :1] = 60

@@ -26,7 +26,7 @@ class Model(Estimand):
     """
 
     noun = "model"
-    tested_against_zero = True
+    tested_against_zero = offers_skew = True
     response_use: Use = "stored"  # of a column that stands alone on the left
     implies_intercept: ClassVar[bool] = False  # whether thresholds or a baseline hazard take the intercept's place
     prediction = "mean"
