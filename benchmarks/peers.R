@@ -3,6 +3,11 @@
 arguments <- commandArgs(trailingOnly = TRUE)
 data <- read.csv(arguments[2], stringsAsFactors = TRUE, na.strings = "")
 by_mice <- function(m, method) function(d) mice::complete(mice::mice(d, m = m, method = method, printFlag = FALSE))
+quick_mice <- function(rounds) function(d) {
+  answers <- d[setdiff(names(d), c("vstrat", "vpsu", "wtssall"))]
+  predictors <- mice::quickpred(answers)
+  mice::complete(mice::mice(answers, 1, "pmm", predictors, maxit = rounds, printFlag = FALSE))
+}
 
 jobs <- list(
   main = function(d) {
@@ -13,12 +18,8 @@ jobs <- list(
     pooled <- mitools::MIcombine(with(sample, survey::svymean(~ BMPWTLBS + PEPMNK1R + TCP)))
     data.frame(estimate = coef(pooled), se = sqrt(diag(vcov(pooled))))
   },
-  wide = function(d) {
-    design <- c("vstrat", "vpsu", "wtssall")
-    answers <- d[setdiff(names(d), design)]
-    imputed <- mice::mice(answers, m = 2, method = "pmm", predictorMatrix = mice::quickpred(answers), printFlag = FALSE)
-    mice::complete(imputed)
-  },
+  wide = quick_mice(5),
+  wide_setup = quick_mice(0),
   pmm = by_mice(5, NULL),
   pmm1 = by_mice(1, NULL),
   cart = by_mice(1, "cart"),

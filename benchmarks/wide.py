@@ -31,7 +31,7 @@ CATEGORIES = (  # noqa: SIM905
     "born res16 family16 cappun pray reliten finrela incom16 parborn vote16"
 ).split()
 MODEL = "favours ~ age + educ + C(sex) + C(race) + C(polviews)"
-MICE_IMPUTATIONS, MICE_TIMED = 20, 2  # mice's imputations are independent, so a few are timed and scaled up
+MICE_IMPUTATIONS = 20  # They are independent, so one is timed. Its set-up counts once, and its models not at all.
 
 
 def questionnaire(incomplete):
@@ -57,7 +57,8 @@ def results():
     times = {}
     for count, targets in {33: {si.PMM(): 15, si.Auto(): 6}, 100: {si.PMM(): 15}}.items():
         data = questionnaire(count)
-        theirs = in_r("mice", "wide", data, seconds=0.01)[0] * MICE_IMPUTATIONS / MICE_TIMED
+        setup, one = (in_r("mice", name, data, seconds=0.01)[0] for name in ("wide_setup", "wide"))
+        theirs = setup + MICE_IMPUTATIONS * (one - setup)
         for imputer, target in targets.items():
             times[count, imputer] = seconds = timed(partial(job, data, imputer))[0]
             check = f"{seconds / times[33, imputer]:.1f} times the wide job; target: 4" if count > 33 else ""
