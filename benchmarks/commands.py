@@ -1,5 +1,6 @@
 """The command line, start-up included."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -10,6 +11,11 @@ from pathlib import Path
 
 import pandas as pd
 from timing import Result, agreement, survey, timed
+
+import surveyimpute as si
+
+# As pip does on installing. The peers have their bytecode, and a clone may not be allowed to write its own.
+compileall.compile_dir(Path(si.__file__).parent, quiet=1)
 
 SVY_SCRIPT = """
 import sys, svy

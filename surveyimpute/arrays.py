@@ -16,6 +16,7 @@ Ints = NDArray[Any]
 Bools = NDArray[Any]
 
 WHOLE_FLOATS = 2**53  # below this, every whole number is a float
+_CELLS_WORTH_A_START = 200_000
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -31,12 +32,17 @@ def summing_kernel(function: Function) -> Function:
 
 
 def simple_kernel(function: Function) -> Function:
-    """A kernel that Python itself runs, for as long as that is quicker than starting numba.
+    """A kernel that Python itself can run, where a process is too short to repay numba's start.
 
     Python must get the same bits. So the loop passes once over its arrays, which hold only `intp`, `float64` and
     `bool`, it calls no other kernel, and its arithmetic is +, -, * and /.
     """
     return cast(Function, _SimpleKernel(function))
+
+
+def expect_little_work() -> None:
+    """Let Python run the simple kernels, until they have taken about as long as numba takes to start."""
+    _SimpleKernel.cells_left = _CELLS_WORTH_A_START
 
 
 class _Kernel:
@@ -61,10 +67,10 @@ class _Kernel:
 
 
 class _SimpleKernel(_Kernel):
-    cells_left = 200_000  # for the whole process: Python gets through these in about the time that numba takes to start
+    cells_left = 0  # for the whole process
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        if f"{__package__}.compiling" not in sys.modules:
+        if _SimpleKernel.cells_left > 0 and f"{__package__}.compiling" not in sys.modules:
             _SimpleKernel.cells_left -= max(np.size(argument) for argument in (*arguments, *keywords.values()))
             if _SimpleKernel.cells_left >= 0:
                 stop_if_asked()

@@ -35,7 +35,9 @@ def test_simple_kernels_give_the_same_bits_before_numba_starts():
     program = """
 import sys
 import surveyimpute as si
+from surveyimpute.arrays import expect_little_work
 
+expect_little_work()
 data = si.datasets.load("api_two_stage")
 def figures():
     design = si.Design(data, "pw", psu=["dnum", "snum"], fpc=["fpc1", "fpc2"])

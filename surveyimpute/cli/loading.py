@@ -40,6 +40,9 @@ class Input:
 
 def load(options: DataOptions) -> Input:
     """Read DATA. Rows are numbered from 1, since messages cite them."""
+    from ..arrays import expect_little_work
+
+    expect_little_work()
     files, first = [Path(text).expanduser() for text in options.data], options.data[0]
     names = [record.name for record in datasets.catalogue()]
     if len(files) == 1 and not files[0].is_file() and not files[0].suffix:

@@ -99,10 +99,12 @@ def _after_deletions(sample: Sample, statistic: Statistic, stage: Stage) -> Eval
     shares = scores**2 / (sum_by(cells.group, scores**2, cells.n_groups)[:, cells.group] + 1e-300)
     influence = np.zeros(stage.units.count)
     np.maximum.at(influence, cells.unit, shares.max(axis=0))
-    for unit in np.argsort(-influence, kind="stable")[:_MOST_DELETED]:
-        if influence[unit] > _WORTH_DELETING:
-            change = evaluation.value - statistic.value(sample.weights * (stage.units.codes != unit))
+    units = np.argsort(-influence, kind="stable")[:_MOST_DELETED]
+    units = units[influence[units] > _WORTH_DELETING]
+    for start in range(0, len(units), statistic.at_once):
+        batch = units[start : start + statistic.at_once]
+        for unit, value in zip(batch, statistic.values([sample.weights * (stage.units.codes != one) for one in batch])):
             own = np.flatnonzero(cells.unit == unit)
-            exact = change[cells.group[own]].T
+            exact = (evaluation.value - value)[cells.group[own]].T
             scores[:, own] = np.where(np.isfinite(exact), exact, scores[:, own])
     return replace(evaluation, scores=scores)

@@ -115,7 +115,7 @@ def _curvature(task: Regression, model: LinearModel, y: Floats) -> Ints:
     strongest = np.sort(np.argsort(-strength, kind="stable")[:_CURVED_TERMS])
     pairs = strongest[np.transpose(np.triu_indices(len(strongest)))]
     pairs = pairs[(terms.source[pairs[:, 0]] != terms.source[pairs[:, 1]]) | np.isnan(terms.level[pairs]).all(axis=1)]
-    candidates = terms.with_products(pairs).expand(task.x, task.donors)[len(terms) :]
+    candidates = terms.with_products(pairs).expand(task.x, task.donors)[len(terms) :].copy()  # frees the main terms
     thresholds = np.full(len(pairs), np.log(n) + np.log(len(y)))
     return pairs[select_forward(task, fit, y, candidates, thresholds, min(_CURVED_TERMS, n // 30))]
 
@@ -130,7 +130,8 @@ def select_forward(
     if not len(candidates):
         return []
     root = np.sqrt(task.weights[task.donors])
-    main = fit.model.terms.expand(task.x, task.donors, intercept=True) * root
+    main = fit.model.terms.expand(task.x, task.donors, intercept=True)
+    main *= root
     residuals = (y - fit.predict(task, task.donors)) * root
     candidates *= root
     sizes = np.einsum("ij,ij->i", candidates, candidates)

@@ -14,6 +14,7 @@ from .products import add_predictions, write_scores
 MOST_COEFFICIENTS = 30_000
 _RIDGE = 0.25  # a weak prior, of standard deviation 2, that keeps separated categories finite
 _ITERATIONS = 200
+_BLOCK = 2500  # rows at a time, which spares a copy of all the terms
 _FIRST_ITERATIONS = 10  # on the full sample, before the scaling is worked out for good
 _TOLERANCE = 0.02  # in log likelihood, where a coefficient's own sampling error is worth 0.5
 _LEAST_GAIN = 0.002  # an iteration's share of the whole gain, below which a fit has converged
@@ -82,8 +83,11 @@ def _improved(
 
 
 def _information(x: Floats, weights: Floats) -> Floats:
-    roots = x * np.sqrt(weights)
-    return np.dot(roots, roots.T)
+    total = np.zeros((len(x), len(x)))
+    for start in range(0, len(weights), _BLOCK):
+        roots = x[:, start : start + _BLOCK] * np.sqrt(weights[start : start + _BLOCK])
+        total += np.dot(roots, roots.T)
+    return total
 
 
 def _inverses(information: Floats) -> Floats:
