@@ -94,5 +94,4 @@ nav:
       - limits.md
       - sources.md
       - results-tables.md
-      - speed-tables.md
   - architecture.md
