@@ -116,17 +116,15 @@ def nhanes():
 def main_job():
     complete, blanked = nhanes()
     truth = si.Design(complete, "w", "stratum", "psu").mean(BLANKED).to_frame()
-    seconds, ours = timed(
-        lambda: si.Design(blanked, "w", "stratum", "psu").impute(si.PMM(), BLANKED, seed=1).mean(BLANKED), 3
-    )
     their_seconds, theirs = in_r("mitools", "main", blanked, 6)
-    gaps = [
-        ((answer["estimate"] - truth["estimate"]).abs() / truth["se"]).max() for answer in (ours.to_frame(), theirs)
-    ]
-    check = f"furthest from the complete data: {gaps[0]:.2f} SE against {gaps[1]:.2f}"
-    yield Result(
-        "NHANES III: PMM, re-imputed, three means", seconds, "mice + survey + mitools", their_seconds, 10, check
-    )
+    for imputer, target in {si.PMM(): 10, si.Auto(): 4}.items():
+        seconds, ours = timed(
+            lambda i=imputer: si.Design(blanked, "w", "stratum", "psu").impute(i, BLANKED, seed=1).mean(BLANKED), 3
+        )
+        gaps = [((one["estimate"] - truth["estimate"]).abs() / truth["se"]).max() for one in (ours.to_frame(), theirs)]
+        check = f"furthest from the complete data: {gaps[0]:.2f} SE against {gaps[1]:.2f}"
+        title = f"NHANES III: `{imputer}`, re-imputed, three means"
+        yield Result(title, seconds, "mice + survey + mitools", their_seconds, target, check)
 
 
 def results():
