@@ -62,10 +62,14 @@ class Recoding:
     fixed: list[Floats] = field(default_factory=list)
     effects: list[tuple[Transform | None, Effects]] = field(default_factory=list)
 
+    @property
+    def _effect_rows(self) -> int:
+        return len(self.fixed) + sum(len(effects.means) for _, effects in self.effects)
+
     @cached_property
     def sources(self) -> Ints:
         """For each row of predictors, the chain's column that it starts as: its own, or else any."""
-        made = len(self.added) + len(self.fixed) + sum(len(effects.means) for _, effects in self.effects)
+        made = len(self.added) + self._effect_rows
         return np.array([0 if isinstance(one, Transform) else one for one in self.predictors] + [0] * made, np.intp)
 
     def columns(self, columns: Sequence[Column], shapes: Callable[[int], Shape]) -> tuple[Column, ...]:
@@ -75,8 +79,7 @@ class Recoding:
             name = columns[transform.source].name
             curve_of = name if transform.kind in {"scores", "square"} else None
             described.append(Column(f"{transform.kind} of {name}", labels, recoded=True, curve_of=curve_of))
-        count = len(self.fixed) + sum(len(effects.means) for _, effects in self.effects)
-        return (*described, *[Column("effect", recoded=True)] * count)
+        return (*described, *[Column("effect", recoded=True)] * self._effect_rows)
 
 
 @dataclass(frozen=True, eq=False)

@@ -60,9 +60,8 @@ class Run(WorkingData):
         if not len(donors):
             self._borrow(j, recipients)
         elif len(recipients):
-            self._store(
-                imputer, j, recipients, imputer.impute_column(self._tuned_task(step, donors, recipients), self.rng)
-            )
+            task = self._tuned_task(step, donors, recipients)
+            self._store(imputer, j, recipients, imputer.impute_column(task, self.rng))
         elif step not in self.model.settings:
             self._tuned_task(step, donors, recipients)
 
