@@ -26,7 +26,7 @@ def exactly(function: Callable[..., Any], *operands: Any) -> Any:
     result = function(left, right)
     if np.ndim(result) == 0:
         return np.nan if blank else result
-    return Variable.from_series(pd.Series(np.where(blank, None, result), dtype=object))
+    return Variable.from_series(pd.Series(np.where(blank, np.array(None), result), dtype=object))
 
 
 def _is_long(operand: Any) -> bool:

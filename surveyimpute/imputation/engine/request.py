@@ -222,7 +222,7 @@ class Request:
         ordinal, whole = name in self.ordinal, bool((seen == np.floor(seen)).all())
         few = ordinal or len(np.unique(seen[:200])) <= FEW_VALUES
         support = np.unique(seen) if few else seen
-        dtype = self.variables.frame[name].dtype if name in self.variables.frame else np.dtype(float)
+        dtype: Any = self.variables.frame[name].dtype if name in self.variables.frame else np.dtype(float)
         dtype = getattr(dtype, "numpy_dtype", getattr(dtype, "subtype", dtype))  # of a nullable or a sparse column
         integer = pd.api.types.is_integer_dtype(dtype)
         if integer or dtype in (np.float16, np.float32):
