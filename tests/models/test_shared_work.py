@@ -8,6 +8,7 @@ import pytest
 from model_samples import MODELS, design_of, people
 
 import surveyimpute as si
+from surveyimpute.estimands.models.observations import Observations, Stack
 
 DATA = people()
 LINKED = {
@@ -37,6 +38,19 @@ def test_small_groups_are_fitted_together_under_any_link(model):
     design = design_of(people(1200).assign(group=np.arange(1200) // 120))
     grouped = model(design, by="group").to_frame().query("group == 7")[["estimate", "se"]]
     np.testing.assert_allclose(grouped, model(design, where="group == 7").to_frame()[["estimate", "se"]], rtol=1e-6)
+
+
+@pytest.mark.parametrize("terms", [1, 2, 3, 4, 5, 13, 64, 65])
+@pytest.mark.parametrize("rows", [0, 7, 256, 600])
+def test_products_are_summed_for_each_set_of_values_and_each_group(terms, rows):
+    rng = np.random.default_rng(0)
+    x, values = rng.normal(size=(terms, rows)), rng.normal(size=(3, rows))
+    data, expected = Observations(x, np.zeros(rows)), np.einsum("ri,ji,ki->rjk", values, x, x)
+    np.testing.assert_allclose(data.products(values), expected, atol=1e-10)
+    np.testing.assert_allclose(data.products(values[1]), expected[1], atol=1e-10)
+    sizes = np.array([rows // 3, 0, rows - rows // 3])
+    by_group = np.einsum("ig,i,ji,ki->gjk", np.eye(3).repeat(sizes, axis=0), values[0], x, x)
+    np.testing.assert_allclose(Stack.of(data, sizes).products(values[0]), by_group, atol=1e-10)
 
 
 def test_a_row_that_a_replicate_leaves_out_may_have_a_mean_out_of_range():

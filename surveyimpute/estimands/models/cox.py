@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ...arrays import Floats, Ints, frozen, summing_kernel
+from ...arrays import Floats, Ints, frozen, kernel, summing_kernel
 from ...data.variables import Variables
 from ...errors import Argument, SurveyError
 from ..base import CompletedData, Labels
@@ -62,29 +62,26 @@ class PartialLikelihood(Equations):
     def changes(self, step: Floats, data: Observations) -> Floats:
         return np.abs(step @ data.x[1:])
 
-    def _working(self, risks: Floats, data: Observations, w: Floats) -> tuple[_AtEvents, Floats]:
-        """From each row's weight times its relative hazard. The second part is each row's expected events, weighted."""
+    def _efron_arguments(self, risks: Floats, data: Observations, w: Floats) -> tuple[Any, ...]:
+        """`risks` are each row's weight times its relative hazard."""
         assert self.sets is not None
-        sums, expected = _efron(frozen(data.x[1:]), frozen(data.y[1]), frozen(w), frozen(risks), self.sets.bounds)
-        return _AtEvents(*sums), expected
+        return frozen(data.x[1:]), frozen(data.y[1]), frozen(w), frozen(risks), self.sets.bounds
 
     def derivatives(self, b: Floats, data: Observations, w: Floats) -> tuple[Floats, Floats]:
-        risks = w * self.predicted(b, data)[0]
-        expected, between = np.empty_like(risks), np.empty((*b.shape, b.shape[-1]))
-        for fit in np.ndindex(b.shape[:-1]):
-            sums, expected[fit] = self._working(risks[fit], data, w[fit])
-            between[fit] = sums.expected @ sums.at_risk.T - sums.spared @ sums.ending.T
+        w = np.atleast_2d(w)
+        score, between, expected = _efron_in_each(*self._efron_arguments(w * self.predicted(b, data)[0], data, w))
         squares = np.sum([part.products(own) for _, part, own in data.blocks(expected)], axis=0)[..., 1:, 1:]
         information = squares - between
         # A term that is constant in every risk set leaves only rounding error.
         varies = ~(np.abs(information.diagonal(0, -2, -1)) <= ALIASED * np.abs(squares.diagonal(0, -2, -1)))
-        return data.totals(w * data.y[1] - expected)[..., 1:], information * varies[..., None] * varies[..., None, :]
+        return score, information * varies[..., None] * varies[..., None, :]
 
     def contributions(self, b: Floats, data: Observations, w: Floats) -> Floats:
         """The score residuals (Lin and Wei, 1989)."""
         assert self.sets is not None
         risks, events, times = w * self.predicted(b, data)[0], self.sets.events, self.sets.time_of_event
-        sums, expected = self._working(risks, data, w)
+        at_events, expected = _efron(*self._efron_arguments(risks, data, w))
+        sums = _AtEvents(*at_events)
         found = risks * self.sets.accumulated(sums.expected) - expected * data.x[1:]
         own = w[events] * (data.x[1:].take(events, axis=1) - sums.means.take(times, axis=1))
         found[:, events] += own - risks[events] * sums.spared.take(times, axis=1)
@@ -99,7 +96,10 @@ class PartialLikelihood(Equations):
 
 @summing_kernel
 def _efron(x: Floats, events: Floats, w: Floats, risks: Floats, bounds: Ints) -> tuple[Floats, Floats]:
-    """The rows from `bounds[t]` up to `bounds[t + 1]` are last at risk at event time t."""
+    """The parts of `_AtEvents`, and each row's expected events, weighted.
+
+    The rows from `bounds[t]` up to `bounds[t + 1]` are last at risk at event time t.
+    """
     count = len(bounds) - 1
     sums, hazards, total = np.empty((5, len(x), count)), np.empty((2, count)), 0.0
     for t in range(count - 1, -1, -1):
@@ -134,6 +134,22 @@ def _efron(x: Floats, events: Floats, w: Floats, risks: Floats, bounds: Ints) ->
         for i in range(np.uintp(bounds[t]), np.uintp(bounds[t + 1])):
             expected[i] = risks[i] * (hazard - events[i] * hazards[1, t])
     return sums, expected
+
+
+@kernel
+def _efron_in_each(x: Floats, events: Floats, w: Floats, risks: Floats, bounds: Ints) -> tuple[Floats, ...]:
+    """For each fit: the score; over the events, sum(w m m'), with m the mean x at risk; and the expected events."""
+    fits, terms, residuals = len(w), len(x), np.empty(len(events))
+    score, between, expected = np.empty((fits, terms)), np.empty((fits, terms, terms)), np.empty(w.shape)
+    for fit in range(fits):
+        sums, own = _efron(x, events, w[fit], risks[fit], bounds)
+        for i in range(len(own)):
+            expected[fit, i], residuals[i] = own[i], w[fit, i] * events[i] - own[i]
+        for j in range(terms):
+            score[fit, j] = np.dot(x[j], residuals)
+            for k in range(terms):
+                between[fit, j, k] = np.dot(sums[2, j], sums[0, k]) - np.dot(sums[3, j], sums[1, k])
+    return score, between, expected
 
 
 class Cox(Model):

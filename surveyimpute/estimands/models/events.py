@@ -1,5 +1,6 @@
 """Times to an event: their checks, their risk sets, and what an imputation needs to know of them."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,11 @@ class RiskSets:
         self.time_of_event = np.cumsum(is_new) - 1
         self._first_rows = np.searchsorted(times, self.times)
         self.bounds = np.append(self._first_rows, len(times))  # of the rows that are last at risk at each
-        self.passed = np.cumsum(np.bincount(self._first_rows, minlength=len(times)))  # event times up to each row's
+
+    @cached_property
+    def passed(self) -> Ints:
+        """The number of event times up to each row's time."""
+        return np.cumsum(np.bincount(self._first_rows, minlength=self.bounds[-1]))
 
     def at_risk(self, values: Floats) -> Floats:
         """From values for the rows, their sum over those at risk at each event time."""

@@ -100,7 +100,7 @@ class Coefficients(Statistic):
 
     @cached_property
     def at_once(self) -> int:  # type: ignore[override]
-        """Fitted together, replicates share the products of the terms, but cannot leave out their weightless rows."""
+        """Fitted together, replicates share the cost of the calls, but cannot leave out their weightless rows."""
         most = min(_MOST_AT_ONCE, _MOST_NUMBERS // (self.groups.size + self.groups.count * self.width**2))
         can_share = self.equations.takes_many_weights and self.groups.count and not self._grouped.are_stacked
         return most if can_share and most >= max(self.width, 8) else 1
@@ -110,7 +110,7 @@ class Coefficients(Statistic):
         if len(weights) == 1 or 2 * len(weights) < self.width:
             return [self.fits(own) for own in weights]
         table, parts = np.array(weights), zip(self.parts, self._near)
-        by_group = [solve(self.equations, part.data, table[:, part.rows], _VALUE_TOLERANCE, b) for part, b in parts]
+        by_group = [solve(self.equations, part.data, part.of(table), _VALUE_TOLERANCE, b) for part, b in parts]
         joined = Fits.joined(by_group)
         return [joined.take(slice(r, None, len(weights))) for r in range(len(weights))]
 

@@ -13,6 +13,7 @@ from .equations import Equations
 from .observations import BLOCK, Observations, Stack
 
 _FEWEST_STACKED, _MOST_PRODUCTS = 8, 40_000  # groups; and rows by pairs of terms, in an average one
+_ROWS_FOR_A_CENTRE = 128  # which need only lie among the values
 
 
 class Part(NamedTuple):
@@ -22,6 +23,10 @@ class Part(NamedTuple):
     rows: Any
     data: Observations
     back: Floats
+
+    def of(self, table: Floats) -> Floats:
+        """The group's columns of a table of weights. Indexing with an array would store them column by column."""
+        return table[:, self.rows] if isinstance(self.rows, slice) else table.take(self.rows, axis=1)
 
 
 class Batch(NamedTuple):
@@ -54,7 +59,7 @@ class Grouped:
         centres = np.zeros((len(sizes), len(data.x)))
         if len(rows) and data.has_intercept:
             if groups.count == 1:
-                centres[0, 1:] = data.x[1:, :: len(rows) // BLOCK + 1].mean(axis=1)
+                centres[0, 1:] = data.x[1:, :: len(rows) // _ROWS_FOR_A_CENTRE + 1].mean(axis=1)
             else:
                 filled = sizes > 0
                 centres[filled, 1:] = (np.add.reduceat(data.x[1:], (ends - sizes)[filled], axis=1) / sizes[filled]).T

@@ -262,7 +262,10 @@ def _layout_of(terms_and_levels: str) -> list[tuple[Encoding, Encoding]]:
 
 def _rows(needed: list[Any], variables: Variables, groups: Groups) -> Ints:
     blanks = [variables[name].blank for name in needed if not variables[name].clean]
-    return groups.rows[~np.any(blanks, axis=0)[groups.rows]] if blanks else groups.rows
+    if not blanks:
+        return groups.rows
+    outside = [] if groups.inside is None else [~groups.inside]
+    return np.flatnonzero(~reduce(np.logical_or, blanks + outside))
 
 
 def _sources(factor: Factor, columns: Columns) -> list[Variable]:

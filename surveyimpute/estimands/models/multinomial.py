@@ -13,7 +13,7 @@ from ..base import CompletedData, Labels
 from .categorical import LevelEquations, LevelModel
 from .equations import Equations, Summed
 from .observations import Observations, Predictors
-from .softmax import information, probabilities, residuals
+from .softmax import probabilities, residuals
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +41,15 @@ class MultinomialLogit(LevelEquations):
         return p[1:], residuals(p, frozen(data.y), frozen(w))[1:]
 
     def derivatives(self, b: Floats, data: Observations, w: Floats) -> tuple[Floats, Floats]:
+        """The information's block for levels k and l is sum(w p_k (1[k = l] - p_l) x x')."""
         p, weighted = self._working(b, data, w)
-        return (weighted @ data.x.T).ravel(), information(data.x, p, w)
+        information = np.empty((len(p), len(data.x), len(p), len(data.x)))
+        for k, share in enumerate(w * p):
+            covariances = -share * p[k:]
+            covariances[0] += share
+            blocks = data.products(covariances)
+            information[k:, :, k], information[k, :, k:] = blocks, blocks.swapaxes(0, 1)
+        return data.totals(weighted).ravel(), information.reshape(len(b), len(b))
 
     def contributions(self, b: Floats, data: Observations, w: Floats) -> Floats:
         return (self._working(b, data, w)[1][:, None] * data.x).reshape(len(b), len(w))

@@ -123,7 +123,8 @@ def _first_point(
     is_known = ~np.isnan(b).any(axis=-1, keepdims=True)
     if not is_known.all():
         b = np.where(is_known, b, equations.start(data, w))
-    score, information = _derivatives(equations, b, blocks)
+    # Sets of weights that share a start also share its fitted values.
+    score, information = _derivatives(equations, b[:1] if w.ndim > 1 and (b == b[0]).all() else b, blocks)
     # Intercepts and thresholds come first, so that a constant term is the one to be dropped.
     kept = independent(information, np.argsort(term_of, kind="stable"))
     if not kept.all() and (astray := (b * ~kept.reshape(b.shape)).any(axis=-1, keepdims=True)).any():

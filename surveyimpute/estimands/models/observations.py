@@ -6,7 +6,7 @@ each: the fits under several sets of weights, or those of the groups in a `Stack
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,8 @@ from ...arrays import Floats, Ints, frozen, kernel, summing_kernel
 
 BLOCK = 16_384
 _ROWS_IN_A_GLIMPSE = 512
+_RUN = 256  # rows, whose terms stay in the fastest cache
+_MOST_LOOPED_TERMS = 64  # past these, BLAS is as quick at their products, although it works out both triangles
 
 Block = tuple[slice, "Observations", Floats]  # a run of rows, with their data and their weights
 
@@ -73,10 +75,13 @@ class Observations:
         return values @ self.x.T
 
     def products(self, values: Floats) -> Floats:
-        """sum(value x x'). Many fits share the products of each pair of terms."""
-        if values.ndim == 1 or 2 * len(values) < len(self.x):
-            return (self.x * values[..., None, :]) @ self.x.T
-        return (values @ _pairs(frozen(self.x)).T).take(_pair_positions(len(self.x)), axis=1)
+        """sum(value x x')."""
+        terms, sets = len(self.x), np.atleast_2d(values)
+        if terms > _MOST_LOOPED_TERMS:
+            products = np.array([(self.x * own) @ self.x.T for own in sets])
+        else:
+            products = _products(frozen(self.x), frozen(sets), np.array([0, self.x.shape[1]]))
+        return products.reshape(*values.shape[:-1], terms, terms)
 
 
 @dataclass(eq=False, kw_only=True)
@@ -121,7 +126,7 @@ class Stack(Observations):
         return _totals(self.x, frozen(values), self.bounds)
 
     def products(self, values: Floats) -> Floats:
-        return _products(self.x, frozen(values), self.bounds)
+        return _products(self.x, frozen(values[None]), self.bounds)[0]
 
 
 @dataclass(eq=False)
@@ -167,24 +172,6 @@ def after_constant(b: Floats) -> Floats:
     return np.concatenate([np.zeros((*b.shape[:-1], 1)), b], axis=-1)
 
 
-@cache
-def _pair_positions(terms: int) -> Ints:
-    """Terms by terms: the row of `_pairs` that has their product."""
-    later, earlier = np.maximum(*np.indices((terms, terms))), np.minimum(*np.indices((terms, terms)))
-    return later * (later + 1) // 2 + earlier
-
-
-@kernel
-def _pairs(x: Floats) -> Floats:
-    pairs = np.empty((len(x) * (len(x) + 1) // 2, x.shape[1]))
-    for j in range(len(x)):
-        for k in range(j + 1):
-            pair, first, second = pairs[j * (j + 1) // 2 + k], x[j], x[k]
-            for i in range(len(pair)):
-                pair[i] = first[i] * second[i]
-    return pairs
-
-
 @kernel
 def _times(x: Floats, b: Floats, bounds: Ints) -> Floats:
     found = np.zeros(x.shape[1])
@@ -207,14 +194,46 @@ def _totals(x: Floats, values: Floats, bounds: Ints) -> Floats:
     return totals
 
 
-@summing_kernel
+@kernel
 def _products(x: Floats, values: Floats, bounds: Ints) -> Floats:
-    products = np.empty((len(bounds) - 1, len(x), len(x)))
-    for g in range(len(products)):
-        for j in range(len(x)):
-            for k in range(j + 1):
-                total = 0.0
-                for i in range(np.uintp(bounds[g]), np.uintp(bounds[g + 1])):
-                    total += values[i] * x[j, i] * x[k, i]
-                products[g, j, k] = products[g, k, j] = total
+    """Sets of values by groups by terms by terms. Each run of rows is copied to where it is quickest to read."""
+    terms = len(x)
+    products, run = np.zeros((len(values), len(bounds) - 1, terms, terms)), _aligned_zeros(terms + 4, _RUN)
+    for g in range(len(bounds) - 1):
+        for start in range(bounds[g], bounds[g + 1], _RUN):
+            first, rows = np.uintp(start), min(_RUN, bounds[g + 1] - start)
+            for j in range(terms):
+                for i in range(rows):
+                    run[j, i] = x[j, first + np.uintp(i)]
+            for r in range(len(values)):
+                for i in range(rows):
+                    run[terms + 3, i] = values[r, first + np.uintp(i)]
+                _add_products(products[r, g], run, rows)
     return products
+
+
+@kernel
+def _aligned_zeros(height: int, width: int) -> Floats:
+    """It starts at a cache line of 64 bytes. A read that straddles two lines costs double."""
+    spare = np.zeros(height * width + 8)
+    start = 8 - np.intp(spare.ctypes.data) % 64 // 8
+    return spare[start : start + height * width].reshape(height, width)
+
+
+@summing_kernel
+def _add_products(total: Floats, run: Floats, rows: int) -> None:
+    """Two terms by four at a time, since reading is the slow part. The `run` has the terms, zeros, and the values."""
+    terms = len(total)
+    for j in range(0, terms, 2):
+        for k in range(0, j + 1, 4):
+            a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = 0.0
+            for i in range(rows):
+                a, b = run[terms + 3, i] * run[j, i], run[terms + 3, i] * run[j + 1, i]
+                a0, b0 = a0 + a * run[k, i], b0 + b * run[k, i]
+                a1, b1 = a1 + a * run[k + 1, i], b1 + b * run[k + 1, i]
+                a2, b2 = a2 + a * run[k + 2, i], b2 + b * run[k + 2, i]
+                a3, b3 = a3 + a * run[k + 3, i], b3 + b * run[k + 3, i]
+            for place, product in enumerate((a0, a1, a2, a3, b0, b1, b2, b3)):
+                row, column = j + place // 4, k + place % 4
+                if column <= row < terms:
+                    total[row, column] = total[column, row] = total[row, column] + product

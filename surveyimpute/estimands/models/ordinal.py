@@ -80,7 +80,8 @@ class CumulativeLink(LevelEquations):
         mixed = -(is_below * (at_low + across) + is_above * (at_high + across)) @ x.T
         pairs = np.bincount(below * size + above, across, size**2).reshape(size, size)[1:-1, 1:-1]
         thresholds = np.diag(is_below @ at_low + is_above @ at_high) + pairs + pairs.T
-        return score, np.block([[(x * (at_low + at_high + 2 * across)) @ x.T, mixed.T], [mixed, thresholds]])
+        slopes = data.products(at_low + at_high + 2 * across)[1:, 1:]
+        return score, np.block([[slopes, mixed.T], [mixed, thresholds]])
 
     def contributions(self, b: Floats, data: Observations, w: Floats) -> Floats:
         (below, above), (low, high), _ = self._working(b, data, w)

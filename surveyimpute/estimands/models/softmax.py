@@ -4,8 +4,6 @@ import numpy as np
 
 from ...arrays import Floats, Ints, kernel
 
-_BLOCK = 4096
-
 
 def probabilities(logits: Floats) -> Floats:
     odds = np.exp(logits - logits.max(axis=0))
@@ -52,18 +50,4 @@ def curvature(p: Floats, moved: Floats, weights: Floats) -> float:
             mean += p[k, i] * moved[k, i]
             square += p[k, i] * moved[k, i] ** 2
         total += weights[i] * (square - mean * mean)
-    return total
-
-
-def information(x: Floats, p: Floats, weights: Floats) -> Floats:
-    """Minus the second derivatives in the coefficients of the levels in `p`: sum w (diag(p) - p p') (x) x x'."""
-    width, size = len(x), len(p) * len(x)
-    total = np.zeros((size, size))
-    for start in range(0, len(weights), _BLOCK):
-        rows = slice(start, start + _BLOCK)
-        spread = (p[:, None, rows] * x[:, rows]).reshape(size, -1)
-        weighted = spread * weights[rows]
-        total -= weighted @ spread.T
-        for k, own in enumerate((weighted @ x[:, rows].T).reshape(len(p), width, width)):
-            total[k * width : (k + 1) * width, k * width : (k + 1) * width] += own
     return total
