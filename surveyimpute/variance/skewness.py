@@ -7,14 +7,15 @@ side moves twice as far, and the short side stays. The standard error is also ra
 because a fit is drawn towards the PSUs that have leverage (Bell and McCaffrey, 2002).
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Bools, Floats
-from ..cells import Evaluation, Statistic
+from ..arrays import Bools, Floats, Ints
+from ..cells import Evaluation, Statistic, Units
 from ..codes import sum_by
+from ..design.replicates import Replicates
 from ..design.sample import Sample
 from ..design.stages import Centred, Stage
 
@@ -101,10 +102,21 @@ def _after_deletions(sample: Sample, statistic: Statistic, stage: Stage) -> Eval
     np.maximum.at(influence, cells.unit, shares.max(axis=0))
     units = np.argsort(-influence, kind="stable")[:_MOST_DELETED]
     units = units[influence[units] > _WORTH_DELETING]
-    for start in range(0, len(units), statistic.at_once):
-        batch = units[start : start + statistic.at_once]
-        for unit, value in zip(batch, statistic.values([sample.weights * (stage.units.codes != one) for one in batch])):
-            own = np.flatnonzero(cells.unit == unit)
-            exact = (evaluation.value - value)[cells.group[own]].T
-            scores[:, own] = np.where(np.isfinite(exact), exact, scores[:, own])
+    values = _Without(sample.weights, stage.units, units).values(statistic, range(len(units)))
+    for unit, value in zip(units, values):
+        own = np.flatnonzero(cells.unit == unit)
+        exact = (evaluation.value - value.reshape(evaluation.value.shape))[cells.group[own]].T
+        scores[:, own] = np.where(np.isfinite(exact), exact, scores[:, own])
     return replace(evaluation, scores=scores)
+
+
+@dataclass(frozen=True, eq=False)
+class _Without(Replicates):
+    """Each leaves out one of the `deleted` units, and keeps the other weights as they are."""
+
+    base: Floats
+    units: Units
+    deleted: Ints
+
+    def weights(self, r: int) -> Floats:
+        return self.base * (self.units.codes != self.deleted[r])

@@ -41,6 +41,21 @@ def test_a_slope_with_leverage_is_widened_as_by_hc3():
     assert hc3 > 1.5 * row.se
 
 
+def test_a_level_that_one_psu_carries_is_covered_better_than_by_the_t_interval():
+    """As for race 3 in NHANES II, one PSU holds nearly half of the level."""
+    rng, rows = np.random.default_rng(0), np.arange(1200)
+    data = pd.DataFrame({"stratum": rows // 120, "psu": rows // 60, "level": (rows % 60 < 3) | (rows < 50)})
+    covered = []
+    for _ in range(300):
+        events = rng.logistic(size=1200) < 0.4 * rng.normal(size=20)[data.psu]
+        design = si.Design(data.assign(y=events), strata="stratum", psu="psu")
+        slopes = [design.glm("y ~ level", "binomial", interval=kind).confint().iloc[1] for kind in ("wald", "skew")]
+        covered.append([slope.ci_low < 0 < slope.ci_high for slope in slopes])
+    plain, skew = np.mean(covered, axis=0)
+    chance = 3 * np.sqrt(0.95 * 0.05 / len(covered))
+    assert plain < 0.95 - chance < skew < 0.95 + chance
+
+
 @pytest.mark.parametrize(
     "design",
     [
