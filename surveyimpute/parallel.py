@@ -27,14 +27,20 @@ def workers(n_jobs: int) -> int:
 
 
 def run_all(
-    job: Callable[[Item], Result], items: Sequence[Item], n_jobs: int = -1, label: str | None = None
+    job: Callable[[Item], Result],
+    items: Sequence[Item],
+    n_jobs: int = -1,
+    label: str | None = None,
+    uses_blas: bool = True,
 ) -> list[Result]:
     """The result for each item, in order. Threads suffice, because the work is in numpy and compiled loops.
 
-    With a `label`, long work shows its progress. A job starts no threads of its own.
+    With a `label`, long work shows its progress. A job starts no threads of its own. Jobs that need no BLAS
+    can say so, and save the time that loading it takes.
     """
     threads = 1 if in_job.get() else workers(n_jobs)
-    with working(label, len(items)) if label else nullcontext() as task, one_blas_thread():
+    limited = one_blas_thread if uses_blas else nullcontext
+    with working(label, len(items)) if label else nullcontext() as task, limited():
         context = copy_context()  # Threads do not inherit numpy's error state.
         context.run(in_job.set, True)
 
@@ -49,7 +55,8 @@ def run_all(
         # Even one item gets a thread, since Ctrl-C does not reach a thread that is inside a compiled loop.
         stop = Event()
         context.run(_stop.set, stop)
-        return _on_threads(one_blas_thread()(run), items, threads, stop)  # OpenMP's limit is not inherited.
+        # OpenMP's limit is not inherited.
+        return _on_threads(one_blas_thread()(run) if uses_blas else run, items, threads, stop)
 
 
 def _unless_stopped(job: Callable[[Item], Result], item: Item) -> Result:

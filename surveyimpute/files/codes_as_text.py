@@ -45,14 +45,6 @@ def told_apart_as_text(text: pd.Series, column: pd.Series, decimal: str, file: P
 
     Trailing zeros, as in items 1.1 and 1.10, get only a warning: amounts are typed like that too.
     """
-    if column.dtype.kind not in "if":
-        return False
-    # No list of items has a 1.05 or a 1.00, as amounts do.
-    code = re.compile(rf"\s*(-?\d+|\d+[{decimal}](0|[1-9]\d*))\s*")
-    cells, numbers = pa.array(text.array), column.to_numpy()
-    first = cells[:_TRIAL_ROWS].filter(~np.isnan(numbers[:_TRIAL_ROWS])).unique()
-    if not all(map(code.fullmatch, first.to_pylist())) or not _may_have_spare_zeros(cells, numbers):
-        return False
     spellings = text[column.notna()].drop_duplicates().str.strip().drop_duplicates()
     if clash := _same_number(spellings[spellings.str.isdigit()], column):
         warn(
@@ -80,12 +72,26 @@ def _read_as_choices(lists: list[list[str]]) -> bool:
     return seconds <= firsts or all(int(first) < int(second) for first, second in pairs)
 
 
-def _may_have_spare_zeros(cells: pa.Array, numbers: np.ndarray) -> bool:
-    """A quick look, which spares most columns the search for their distinct values."""
-    has_leading_zero = pc.or_(pc.starts_with(cells, "0"), pc.starts_with(cells, " 0"))
-    if (np.asarray(has_leading_zero) & (numbers >= 1)).any():
+def may_have_spare_zeros(cells: pa.ChunkedArray, column: pd.Series, decimal: str) -> bool:
+    """A quick look, which spares most columns the search of `told_apart_as_text`."""
+    if column.dtype.kind not in "if":
+        return False
+    numbers = column.to_numpy()
+    # No list of items has a 1.05 or a 1.00, as amounts do.
+    code = re.compile(rf"\s*(-?\d+|\d+[{decimal}](0|[1-9]\d*))\s*")
+    first = cells[:_TRIAL_ROWS].filter(~np.isnan(numbers[:_TRIAL_ROWS])).unique()
+    if not all(map(code.fullmatch, first.to_pylist())):
+        return False
+    if (numbers[_rows(pc.or_(pc.starts_with(cells, "0"), pc.starts_with(cells, " 0")))] >= 1).any():
         return True
-    return numbers.dtype.kind == "f" and (np.asarray(pc.ends_with(cells, "0")) & (np.floor(numbers) < numbers)).any()
+    if numbers.dtype.kind == "i":
+        return False
+    has_fraction = np.floor(numbers) < numbers
+    return bool(has_fraction.any() and has_fraction[_rows(pc.ends_with(cells, "0"))].any())
+
+
+def _rows(is_chosen: pa.ChunkedArray) -> np.ndarray:
+    return np.asarray(is_chosen.fill_null(False))
 
 
 def _same_number(spellings: pd.Series, numbers: pd.Series) -> str | None:

@@ -9,10 +9,13 @@ from pathlib import Path
 from statistics import mode
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ..errors import Argument, SurveyError, listing
+from .grid import CELLS, Grid, Rows, are_empty
 from .labels import Contents
-from .layout import HEAD_LINES, Rows, find_header, grid_of, tidy_table
+from .layout import HEAD_LINES, find_header, tidy_table
 from .output import unguarded
 from .request import Request
 from .splitting import first_lines, line_of_open_quote, split
@@ -53,20 +56,23 @@ def read_delimited(
     for line, row in uneven.items():
         if line not in skip and "".join(row).strip() and not _named_width(names) <= len(row) <= len(names):
             raise _wrong_width(row, line, names, header, sep, file)
-    for _, cells in grid.iloc[:, len(names) :].drop(index=list(skip), errors="ignore").items():
-        if (is_filled := cells.str.strip() != "").any():
-            line = is_filled.idxmax()
-            raise _wrong_width(grid.loc[line].tolist(), line, names, header, sep, file)
-    if uneven:
-        grid = pd.concat([grid, grid_of(list(uneven.values()), width, 0).set_axis(list(uneven))]).sort_index()
+    grid = grid.without_lines(skip)
+    for cells in grid.table.columns[len(names) :]:
+        if filled := grid.lines[~are_empty(cells)].tolist():
+            raise _wrong_width(grid.row(filled[0]), filled[0], names, header, sep, file)
+    if uneven := {line: (row + [""] * width)[:width] for line, row in uneven.items() if line not in skip}:
+        grid = grid.with_rows(Grid.of_columns(zip(*uneven.values()), pd.Index(uneven)))
     if b"'" in content:
-        names, grid = [unguarded(name) for name in names], grid.apply(_unguarded_cells)
-    return tidy_table(grid, names, skip, decimal, request, file, sep)
+        names, grid = [unguarded(name) for name in names], _unguarded_grid(grid)
+    return tidy_table(grid, names, decimal, request, file, sep)
 
 
-def _unguarded_cells(cells: pd.Series) -> pd.Series:
-    guarded = cells.str.startswith("'")
-    return cells.mask(guarded, cells[guarded].map(unguarded)) if guarded.any() else cells
+def _unguarded_grid(grid: Grid) -> Grid:
+    changed = {}
+    for name, cells in grid.columns.items():
+        if pc.any(pc.starts_with(cells, "'")).as_py():
+            changed[name] = pa.array([cell and unguarded(cell) for cell in cells.to_pylist()], CELLS)
+    return grid.with_columns(changed)
 
 
 def _unpacked(file: Path) -> bytes:

@@ -10,8 +10,9 @@ import pandas as pd
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from ..errors import Argument, SurveyError, listing, warn
+from .grid import Grid
 from .labels import Contents
-from .layout import HEAD_LINES, Rows, find_header, grid_of, tidy_table
+from .layout import HEAD_LINES, find_header, tidy_table
 from .request import Request
 
 Area = tuple[tuple[int, int], tuple[int, int]]  # the row and column of the first and of the last cell, from 0
@@ -33,17 +34,22 @@ def read_excel(
         merged = [] if is_ods else load(name).merged_cell_ranges
     if is_ods:
         _warn_of_merged_ods_cells(file)
-    header = find_header(_as_text(rows[: HEAD_LINES + (header or 0)]), header, skip, file)
+    header = find_header([_as_text(row) for row in rows[: HEAD_LINES + (header or 0)]], header, skip, file)
     _unmerge(rows, merged, header, skip, file)
-    names, *body = _as_text(rows[header - 1 :])
-    grid = grid_of(body, len(names), header + 1)
-    floats = [[type(cell) is float for cell in row] for row in rows[header:]]
-    is_number = pd.DataFrame(floats, grid.index, grid.columns, dtype=bool)
-    return tidy_table(grid, names, skip, decimal, request, file, is_number=is_number)
+    names, body = _as_text(rows[header - 1]), rows[header:]
+    lines = pd.RangeIndex(len(body)) + header + 1
+    columns = [[row[position] for row in body] for position in range(len(names))]
+    grid = Grid.of_columns(map(_as_text, columns), lines).without_lines(skip)
+    typed = Grid.of_columns(map(_without_numbers, columns), lines).without_lines(skip)
+    return tidy_table(grid, names, decimal, request, file, typed=typed)
 
 
-def _as_text(rows: list[list[Any]]) -> Rows:
-    return [[repr(cell).removesuffix(".0") if type(cell) is float else str(cell) for cell in row] for row in rows]
+def _as_text(cells: list[Any]) -> list[str]:
+    return [repr(cell).removesuffix(".0") if type(cell) is float else str(cell) for cell in cells]
+
+
+def _without_numbers(cells: list[Any]) -> list[str | None]:
+    return [None if type(cell) is float else str(cell) for cell in cells]
 
 
 def _unmerge(rows: list[list[Any]], merged: list[Area], header: int, skip: Sequence[int], file: Path) -> None:
@@ -58,7 +64,7 @@ def _unmerge(rows: list[list[Any]], merged: list[Area], header: int, skip: Seque
             continue
         for row in rows[top + 1 : bottom + 1]:
             row[left] = value
-        place = f"{_as_text([[value]])[0][0][:40]!r} on line {top + 1}"
+        place = f"{_as_text([value])[0][:40]!r} on line {top + 1}"
         if bottom > top:
             down.append(place)
         if top + 1 not in skip and any(name != "" for name in names[left + 1 : right + 1]):

@@ -27,17 +27,21 @@ USUAL_TEXT = pd.Series([""]).dtype
 class Contents:
     """What a reader found.
 
-    `blanked` has, by column, the code of each cell made blank, indexed like the frame. The columns in `clocks` are
+    `blanked` has, by column, the code of each cell made blank, indexed like the columns. The columns in `clocks` are
     dates or durations, still as numbers, so that their missing codes can be found. `earlier_blanks` has the counts of
     the codes that were made blank before the file was written.
     """
 
-    frame: pd.DataFrame
+    columns: dict[str, pd.Series]
     labels: dict[str, dict[Code, str]] = field(default_factory=dict)
     blanked: dict[str, pd.Series] = field(default_factory=dict)
     variable_labels: Mapping[str, str | None] = field(default_factory=dict)
     clocks: dict[str, Clock] = field(default_factory=dict)
     earlier_blanks: dict[str, dict] = field(default_factory=dict)
+
+    @property
+    def index(self) -> pd.Index:
+        return next((column.index for column in self.columns.values()), pd.RangeIndex(0))
 
 
 class ReadOnlyDict(dict):
@@ -90,7 +94,7 @@ def holds_numbers(column: pd.Series) -> bool:
 
 def labelled_frame(contents: Contents, request: Request) -> pd.DataFrame:
     """The finished frame: named codes blanked, labelled columns as categories, reasons added, and the attrs."""
-    columns, blanked, names = dict(contents.frame.items()), dict(contents.blanked), list(contents.frame.columns)
+    columns, blanked, names = dict(contents.columns), dict(contents.blanked), list(contents.columns)
     reasons = request.reason_columns(names)
     for name in request.text_columns(names):
         if holds_numbers(columns[name]):
@@ -105,7 +109,7 @@ def labelled_frame(contents: Contents, request: Request) -> pd.DataFrame:
         columns[name], found = _blank_codes(columns[name], codes)
         record(name, found)
     for name, clock in contents.clocks.items():
-        columns[name], found = _as_dates_or_durations(columns[name], clock)
+        columns[name], found = _as_dates_or_durations(columns[name].rename(name), clock)
         record(name, found)
 
     finished = {}
@@ -116,11 +120,10 @@ def labelled_frame(contents: Contents, request: Request) -> pd.DataFrame:
                 raise SurveyError(
                     f"The file already has a column '{name}_reason'. Leave {name!r} out of ", Argument("reasons"), "."
                 )
-            finished[f"{name}_reason"] = _reason_column(column, blanked.get(name))
-    frame = pd.DataFrame(finished, copy=False)
+            finished[f"{name}_reason"] = _reason_column(column.rename(name), blanked.get(name))
+    # Copying joins the blocks; pandas warns at each new column of a fragmented frame.
+    frame = pd.DataFrame(finished, contents.index, copy=len(finished) > 100)
     frame.index = pd.RangeIndex(len(frame))
-    if frame.shape[1] > 100:
-        frame = frame.copy()  # Joins the blocks; pandas warns at each new column of a fragmented frame.
 
     labels = {name: contents.labels[name] for name in columns if contents.labels.get(name)}
     counts = {name: _count_codes(codes, labels.get(name, {})) for name, codes in blanked.items() if len(codes)}
@@ -133,14 +136,14 @@ def labelled_frame(contents: Contents, request: Request) -> pd.DataFrame:
         "variable_labels": ReadOnlyDict(variable_labels),
     }
     traceable = {name: blanked[name] for name in counts if name not in contents.earlier_blanks}
-    remember_blanks(frame, traceable, contents.frame.index, declared=contents.blanked)
+    remember_blanks(frame, traceable, contents.index, declared=contents.blanked)
     return frame
 
 
 def _with_labelled_codes(missing_codes: dict[str, list], contents: Contents) -> dict[str, list]:
     """The codes, with the word "labelled" replaced by those of the column's values that are labelled as no answer."""
     asked = [name for name, codes in missing_codes.items() if LABELLED in map(str, codes)]
-    found = {name: _non_answers(contents.frame[name], contents.labels.get(name, {})) for name in asked}
+    found = {name: _non_answers(contents.columns[name], contents.labels.get(name, {})) for name in asked}
     columns_by_label = Counter(label for labels in found.values() for label in labels.values())
     if columns_by_label:
         listed = listing((f"{label!r} ({count})" for label, count in columns_by_label.most_common()), 30)
@@ -219,7 +222,7 @@ def _categories(codes: tuple[Code, ...]) -> pd.CategoricalDtype:
 
 def _count_codes(codes: pd.Series, labels: dict[Code, str]) -> dict[Code, dict[str, Any]]:
     positions, distinct = pd.factorize(codes.values)
-    counts = dict(zip(map(plain_code, distinct.tolist()), np.bincount(positions).tolist()))
+    counts = dict(zip(map(plain_code, np.asarray(distinct).tolist()), np.bincount(positions).tolist()))
     in_order = sorted(counts, key=lambda code: (isinstance(code, str), code))
     return {code: {"label": labels.get(code), "count": counts[code]} for code in in_order}
 

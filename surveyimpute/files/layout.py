@@ -1,26 +1,27 @@
-"""Finding the table in a grid of text cells: its header, and the rows and columns that are not data.
-
-A grid is a DataFrame of text, indexed by line number as a spreadsheet shows it.
-"""
+"""Finding the table in a grid of text cells: its header, and the rows and columns that are not data."""
 
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
+from itertools import compress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ..errors import Argument, SurveyError, listing, warn
-from .cells import is_blank_word, typed_column
-from .codes_as_text import holds_lists_of_codes, told_apart_as_text
+from ..parallel import run_all
+from .cells import is_blank_word, spellings_of, typed_column
+from .codes_as_text import holds_lists_of_codes, may_have_spare_zeros, told_apart_as_text
+from .grid import Grid, Rows, are_empty, holds
 from .labels import TEXT, Contents
 from .numerals import ANY_NUMBER, find_decimal, parse_numbers, plain_numbers
 from .request import Request
 
-Rows = list[list[str]]
 Columns = dict[str, pd.Series]
 HEAD_LINES = 50
 _THREADED_ROWS = 20_000
@@ -28,14 +29,9 @@ _YEAR = re.compile(r"(19|20)\d\d")
 _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|totaal|totale)\s*:?", re.IGNORECASE)
 
 
-def grid_of(rows: Rows, width: int, first_line: int) -> pd.DataFrame:
-    even = [row if len(row) == width else (row + [""] * width)[:width] for row in rows]
-    return pd.DataFrame(even, pd.RangeIndex(len(rows)) + first_line, range(width), dtype=TEXT)
-
-
 def find_header(head: Rows, header: int | None, skip: Sequence[int], file: Path) -> int:
     """The line of the column names. Titles and export details above it fill fewer cells."""
-    filled = {line: [cell.strip() for cell in row if cell.strip()] for line, row in enumerate(head, 1)}
+    filled = {line: list(filter(None, map(str.strip, row))) for line, row in enumerate(head, 1)}
     filled = {line: cells for line, cells in filled.items() if cells and line not in skip}
     if not filled:
         raise SurveyError(
@@ -80,87 +76,85 @@ def find_header(head: Rows, header: int | None, skip: Sequence[int], file: Path)
 
 
 def tidy_table(
-    grid: pd.DataFrame,
+    grid: Grid,
     header: list[str],
-    skip: Sequence[int],
     decimal: str | None,
     request: Request,
     file: Path,
     sep: str | None = None,
-    is_number: pd.DataFrame | None = None,
+    typed: Grid | None = None,
 ) -> Contents:
     """Name the columns, drop what is not data, and give each column its type.
 
-    `is_number` marks the cells that a workbook stores as numbers. The grid has them with a decimal point.
+    `typed` is a workbook's grid with null for each cell stored as a number. `grid` has those with a decimal point.
     """
-    grid = grid.drop(index=list(skip), errors="ignore") if skip else grid
-    names = _column_names(grid, header, file)
-    grid = _without_empty_rows(grid[list(names)].rename(columns=names))
-    missing_codes, kept = request.codes_by_column(list(grid)), request.text_columns(list(grid))
-    if is_number is not None:
-        is_number = is_number.loc[grid.index, list(names)].rename(columns=names)
+    named = _column_names(grid, header, file)
+    grid, names = grid.named(named), list(named.values())
+    empty = _empty_lines(grid)
+    grid = grid.without_lines(empty)
+    if grid.lines.empty:
+        return Contents({})
+    typed = grid if typed is None else typed.named(named).without_lines(empty)
+    missing_codes, kept = request.codes_by_column(names), request.text_columns(names)
     # Most columns are plain numbers with a decimal point. They need no search for commas, and no second reading.
-    texts = _columns_except(grid, kept)
-    plain = _plain_columns(texts, ".")
-    typed = texts if is_number is None else _columns_except(grid.mask(is_number, ""), kept)
-    with_commas = [
-        name for name, text in typed.items() if name not in plain and text.str.contains(",", regex=False).any()
-    ]
+    unknown = [name for name in names if name not in kept]
+    plain = _plain_columns(grid, unknown, ".")
+    with_commas = [name for name in unknown if name not in plain and holds(typed.columns[name], ",")]
     lists = [
-        name for name in with_commas if holds_lists_of_codes(texts[name], decimal, missing_codes.get(name, []), file)
+        name
+        for name in with_commas
+        if holds_lists_of_codes(grid.text(name), decimal, missing_codes.get(name, []), file)
     ]
-    decimal = decimal or find_decimal(_columns_except(typed, lists), plain, with_commas, sep, file)
-    if is_number is not None and decimal == ",":
-        grid = grid.mask(is_number, grid.apply(lambda text: text.str.replace(".", ",")))
+    unknown = [name for name in unknown if name not in lists]
+    decimal = decimal or find_decimal(typed, unknown, plain, sep, file)
+    if typed is not grid and decimal == ",":
+        with_comma = {name: pc.replace_substring(cells, ".", ",") for name, cells in grid.columns.items()}
+        grid = grid.with_columns({name: pc.coalesce(typed.columns[name], with_comma[name]) for name in names})
     body = _without_total(grid, decimal, file)
     if decimal != "." or body is not grid:
-        texts = _columns_except(body, [*kept, *lists])
-        plain = _plain_columns(texts, decimal)
+        plain = _plain_columns(body, unknown, decimal)
 
-    columns, blanked = _typed_columns(_columns_except(texts, lists), plain, decimal, missing_codes, file)
-    columns |= {name: body[name].str.strip().mask(is_blank_word) for name in lists}
-    columns |= {name: body[name].mask(_is_empty) for name in kept}
-    return Contents(pd.DataFrame({name: columns[name] for name in body}, copy=False), blanked=blanked)
-
-
-def _columns_except(columns: pd.DataFrame | Columns, names: list[str]) -> Columns:
-    return {name: column for name, column in columns.items() if name not in names}
+    columns, blanked = _typed_columns(body, unknown, plain, decimal, missing_codes, file)
+    columns |= {name: body.text(name).str.strip().mask(is_blank_word) for name in lists}
+    columns |= {name: body.text(name).mask(are_empty(body.columns[name])) for name in kept}
+    return Contents({name: columns[name] for name in names}, blanked=blanked)
 
 
-def _plain_columns(texts: Columns, decimal: str) -> Columns:
-    """As numbers, those of the columns that are plainly numbers."""
+def _plain_columns(grid: Grid, names: list[str], decimal: str) -> dict[str, np.ndarray]:
+    """As numbers, those of these columns that are plainly numbers."""
+    columns = _for_each(grid, names, lambda name: plain_numbers(grid.columns[name], decimal))
+    return {name: column for name, column in zip(names, columns) if column is not None}
+
+
+def _for_each(grid: Grid, names: list[str], job: Callable[[str], Any]) -> list:
     # On short columns, threads would only take turns.
-    is_long = any(len(text) > _THREADED_ROWS for text in texts.values())
-    with ThreadPoolExecutor(None if is_long else 1) as pool:
-        columns = list(pool.map(lambda text: plain_numbers(text, decimal), texts.values()))
-    return {name: column for name, column in zip(texts, columns) if column is not None}
+    return run_all(job, names, pa.cpu_count() if len(grid.lines) > _THREADED_ROWS else 1, uses_blas=False)
 
 
 def _typed_columns(
-    texts: Columns, plain: Columns, decimal: str, missing_codes: dict[str, list], file: Path
+    grid: Grid, names: list[str], plain: dict[str, np.ndarray], decimal: str, missing_codes: dict[str, list], file: Path
 ) -> tuple[Columns, Columns]:
-    """Each column with its type, and the words of `missing_codes` that were made blank in it."""
-    others = {name: text for name, text in texts.items() if name not in plain}
-    _refuse_second_header(others, decimal, missing_codes, file)
-    columns, blanked = dict(plain), {}
-    for name, text in others.items():
-        columns[name], blanked[name] = typed_column(text, decimal, missing_codes.get(name, []), file)
-    for name, text in texts.items():
-        if told_apart_as_text(text, columns[name], decimal, file):
-            columns[name] = text.str.strip().mask(columns[name].isna())
+    """Each of these columns with its type, and the words of `missing_codes` that were made blank in it."""
+    others = [name for name in names if name not in plain]
+    _refuse_second_header(grid, [name for name in others if name not in missing_codes], decimal, file)
+    columns, blanked = {name: pd.Series(numbers, grid.lines, copy=False) for name, numbers in plain.items()}, {}
+    for name, found in zip(others, spellings_of(grid, others, decimal)):
+        columns[name], codes = typed_column(found, decimal, missing_codes.get(name, []), file)
+        if codes is not None:
+            blanked[name] = codes
+    doubts = _for_each(grid, names, lambda name: may_have_spare_zeros(grid.columns[name], columns[name], decimal))
+    for name in compress(names, doubts):
+        if told_apart_as_text(grid.text(name), columns[name], decimal, file):
+            columns[name] = grid.text(name).str.strip().mask(columns[name].isna())
     return columns, blanked
 
 
-def _is_empty(cells: pd.Series) -> pd.Series:
-    return cells.str.strip().eq("")
-
-
-def _column_names(grid: pd.DataFrame, header: list[str], file: Path) -> dict[int, str]:
+def _column_names(grid: Grid, header: list[str], file: Path) -> dict[int, str]:
     """By position, the name of each column that has a name or any data."""
     names = {}
     for position, cell in enumerate(header):
         name = " ".join(unicodedata.normalize("NFC", cell).split())
-        if name or not _is_empty(grid.iloc[:, position]).all():
+        if name or not are_empty(grid.table[position]).all():
             names[position] = name or f"column_{position + 1}"
     if repeated := [name for name, count in Counter(names.values()).items() if count > 1]:
         raise SurveyError(
@@ -171,33 +165,34 @@ def _column_names(grid: pd.DataFrame, header: list[str], file: Path) -> dict[int
     return names
 
 
-def _without_empty_rows(grid: pd.DataFrame) -> pd.DataFrame:
-    empty = grid.index
-    for _, text in grid.items():
-        candidates = text if len(empty) == len(grid) else text.loc[empty]
-        empty = empty[_is_empty(candidates).to_numpy()]
-        if empty.empty:
-            return grid
-    if grid.shape[1] == 1:
+def _empty_lines(grid: Grid) -> pd.Index:
+    is_empty = np.ones(len(grid.lines), bool)
+    for cells in grid.columns.values():
+        is_empty[is_empty] = are_empty(cells if is_empty.all() else cells.filter(is_empty))
+        if not is_empty.any():
+            break
+    empty = grid.lines[is_empty]
+    if len(grid.columns) == 1 and len(empty) < len(grid.lines):
         # With one column, an empty line between values is a blank answer.
-        empty = empty[empty > grid.index.difference(empty).max()] if len(empty) < len(grid) else empty
-    return grid.drop(index=empty)
+        return empty[empty > grid.lines.difference(empty).max()]
+    return empty
 
 
-def _without_total(grid: pd.DataFrame, decimal: str, file: Path) -> pd.DataFrame:
-    if len(grid) < 3:
+def _without_total(grid: Grid, decimal: str, file: Path) -> Grid:
+    if len(grid.lines) < 3:
         return grid
-    last, body, line = grid.iloc[-1].str.strip(), grid.iloc[:-1], grid.index[-1]
+    line, body = int(grid.lines[-1]), Grid(grid.table[:-1], grid.lines[:-1])
+    last = dict(zip(grid.columns, map(str.strip, grid.row(line))))
     label = next(
-        (cell for name, cell in last.items() if _TOTAL.fullmatch(cell) and not body[name].eq(cell).any()), None
+        (cell for name, cell in last.items() if _TOTAL.fullmatch(cell) and not body.text(name).eq(cell).any()), None
     )
     if label is None:
         return grid
-    for name, total in parse_numbers(last, decimal).dropna().items():
-        if total and np.isclose(parse_numbers(body[name], decimal).sum(), total, rtol=1e-4):
+    for name, total in parse_numbers(pd.Series(last, dtype=TEXT), decimal).dropna().items():
+        if total and np.isclose(parse_numbers(body.text(name), decimal).sum(), total, rtol=1e-4):
             warn(f"{file.name}: left out line {line} ({label!r}), which adds up the lines above it.")
             return body
-    if any(not cell and not _is_empty(body[name]).any() for name, cell in last.items()):
+    if any(not cell and not are_empty(body.columns[name]).any() for name, cell in last.items()):
         raise SurveyError(
             f"{file}, line {line}: {label!r} looks like a summary, but does not add up the lines above it. Leave it "
             "out with ",
@@ -212,17 +207,18 @@ def _without_total(grid: pd.DataFrame, decimal: str, file: Path) -> pd.DataFrame
     return grid
 
 
-def _refuse_second_header(texts: Columns, decimal: str, missing_codes: dict[str, list], file: Path) -> None:
+def _refuse_second_header(grid: Grid, names: list[str], decimal: str, file: Path) -> None:
     """A line of units or question texts shows as words on top of several columns of numbers."""
     words = []
-    for name, column in texts.items():
-        text = column.iloc[:HEAD_LINES]
-        if len(text) > 2 and name not in missing_codes and plain_numbers(text, decimal) is None:
-            below = plain_numbers(text.iloc[1:], decimal)
-            if below is not None and below.notna().any() and not re.search(r"^\W*\d", text.iloc[0]):
-                words.append(text.iloc[0])
+    for name in names:
+        cells = grid.columns[name][:HEAD_LINES]
+        below = plain_numbers(cells[1:], decimal) if len(cells) > 2 else None
+        if below is None or np.isnan(below).all() or plain_numbers(cells, decimal) is not None:
+            continue
+        if not re.search(r"^\W*\d", word := cells[0].as_py() or ""):
+            words.append(word)
     if len(words) > 1:
-        line = text.index[0]
+        line = int(grid.lines[0])
         raise SurveyError(
             f"{file}, line {line}: {listing(map(repr, words))} stand above numbers. Leave out a line of units with ",
             Argument("skip", [line]),

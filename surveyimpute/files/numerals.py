@@ -3,6 +3,7 @@
 from contextlib import suppress
 from itertools import product
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -11,8 +12,10 @@ import pyarrow.compute as pc
 
 from ..arrays import WHOLE_FLOATS
 from ..errors import Argument, Message, SurveyError, warn
+from .grid import CELLS, Grid, as_series, holds
 
 BLANKS = ["", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", ".", "#N/A"]
+_BLANK_CELLS, _NO_CELL = pa.array(BLANKS, CELLS), pa.scalar(None, CELLS)
 _SAMPLE_ROWS, _TRIAL_ROWS = 2000, 200
 _CURRENCY = "[$€£¥₹₩]"
 _UNIT = f"(?:{_CURRENCY}|%)"
@@ -27,28 +30,29 @@ def _pattern(decimal: str) -> str:
 ANY_NUMBER = f"(?:{_pattern('.')}|{_pattern(',')})"
 
 
-def plain_numbers(text: pd.Series, decimal: str) -> pd.Series | None:
+def plain_numbers(cells: pa.ChunkedArray, decimal: str) -> np.ndarray | None:
     """The column as numbers, if every cell is a plainly written number or a common blank."""
-    if (numbers := _cast(pa.array(text.array), decimal)) is None:
+    if (numbers := _cast(cells, decimal)) is None:
         return None
-    values = numbers.to_numpy(zero_copy_only=False)
-    if values.dtype.kind == "f" and (np.abs(values) >= WHOLE_FLOATS).any() and is_long_identifier(text):
+    values = np.require(numbers, requirements="W")  # Arrow's own memory is read-only.
+    if values.dtype.kind == "f" and (np.abs(values) >= WHOLE_FLOATS).any() and is_long_identifier(as_series(cells)):
         return None
-    return pd.Series(values, text.index, name=text.name, copy=True)  # Arrow's arrays are read-only.
+    return values
 
 
-def _cast(cells: pa.Array, decimal: str) -> pa.Array | None:
-    def converted(part: pa.Array, tidy: bool, number_type: pa.DataType) -> pa.Array:
+def _cast(cells: pa.ChunkedArray, decimal: str) -> pa.ChunkedArray | None:
+    def converted(part: pa.ChunkedArray, tidy: bool, number_type: pa.DataType) -> pa.ChunkedArray:
         if tidy:
             part = pc.ascii_trim_whitespace(part)
-            part = pc.if_else(pc.is_in(part, pa.array(BLANKS, part.type)), None, part)
+            part = pc.if_else(pc.is_in(part, _BLANK_CELLS), _NO_CELL, part)
         if decimal == ",":
             part = pc.replace_substring(pc.replace_substring(part, ".", "?"), ",", ".")
         return part.cast(number_type)
 
+    trial = cells[:_TRIAL_ROWS].unique()  # A cast that fails on many cells is slow.
     for tidy, number_type in product((False, True), (pa.int64(), pa.float64())):
         with suppress(pa.ArrowInvalid):
-            converted(cells[:_TRIAL_ROWS], tidy, number_type)  # A cast that fails on many cells is slow.
+            converted(trial, tidy, number_type)
             return converted(cells, tidy, number_type)
     return None
 
@@ -59,15 +63,15 @@ def is_long_identifier(text: pd.Series) -> bool:
     return bool(written.str.len().max() > 15 and written.str.isdigit().all())
 
 
-def is_ascii(text: pd.Series) -> bool:
-    return pc.all(pc.string_is_ascii(pa.array(text))).as_py() is not False
+def in_normal_form(text: pd.Series, form: Literal["NFC", "NFKC"]) -> pd.Series:
+    """Python does this for one cell at a time, so it is spared those in ASCII, which have only one form."""
+    is_other = ~np.asarray(pc.string_is_ascii(pa.array(text, CELLS)).fill_null(True))
+    return text.mask(is_other, text[is_other].str.normalize(form)) if is_other.any() else text
 
 
 def _normalised(text: pd.Series) -> pd.Series:
-    if not is_ascii(text):
-        text = text.str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-")
-        text = text.str.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
-    return text.str.strip()
+    text = in_normal_form(text, "NFKC").str.replace("\N{MINUS SIGN}", "-")
+    return text.str.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'").str.strip()
 
 
 def without_unit(text: pd.Series) -> pd.Series:
@@ -83,26 +87,31 @@ def units_in(text: pd.Series) -> set[str]:
 
 def parse_numbers(text: pd.Series, decimal: str) -> pd.Series:
     """Each cell's number, correctly rounded and without its unit, or NaN where it holds none."""
-    text = without_unit(text) if text.str.contains(_UNIT).any() else _normalised(text)
+    has_unit = text.str.contains(_UNIT, na=False)
+    text = _normalised(text).mask(has_unit, without_unit(text[has_unit]))
     numerals = text.where(text.str.fullmatch(_pattern(decimal), na=False))
     plain = numerals.str.replace(rf"[^\d{decimal}eE+-]", "", regex=True).str.replace(decimal, ".")
     return pd.Series(pa.array(plain).cast(pa.float64()).to_numpy(zero_copy_only=False), text.index)
 
 
-def find_decimal(
-    texts: dict[str, pd.Series], plain: dict[str, pd.Series], with_commas: list[str], sep: str | None, file: Path
-) -> str:
-    """The file's decimal mark, from numbers that can be read in only one way.
+def find_decimal(grid: Grid, names: list[str], plain: dict[str, np.ndarray], sep: str | None, file: Path) -> str:
+    """The file's decimal mark, from numbers in these columns that can be read in only one way.
 
-    `plain` has the columns that are plain numbers with a decimal point, and `with_commas` names those with a comma.
+    `plain` has the columns that are plain numbers with a decimal point.
     """
     examples: dict[str, str] = {}
-    for name, whole_column in texts.items():
+    is_sampled = np.zeros(len(grid.lines), bool)  # Arrow picks by a mask sooner than by positions.
+    is_sampled[:: max(1, len(grid.lines) // _SAMPLE_ROWS)] = True
+    for name in names:
         if name in plain and ("." in examples or plain[name].dtype.kind == "i"):
             continue
-        column = whole_column.iloc[:: max(1, len(whole_column) // _SAMPLE_ROWS)]
+        has_comma = name not in plain and holds(grid.columns[name], ",")
+        if not has_comma and not holds(grid.columns[name], "."):
+            continue
+        whole_column = grid.text(name)
+        column = whole_column[is_sampled]
         if not column.str.contains("[.,]").any():
-            if name not in with_commas:
+            if not has_comma:
                 continue
             # The sample can miss the few commas of a sparse column.
             column = whole_column[whole_column.str.contains(",", regex=False)].iloc[:_SAMPLE_ROWS]

@@ -22,7 +22,7 @@ def read_parquet(file: Path) -> Contents:
             frame[name] = frame[name].astype(dtype)
     stored = attrs_from_parquet(pq.read_schema(file).metadata) or _with_typed_codes(pandas_attrs, frame)
     return Contents(
-        frame,
+        dict(frame.items()),
         stored.get("value_labels", {}),
         variable_labels=stored.get("variable_labels", {}),
         earlier_blanks=stored.get("blank_codes", {}),

@@ -34,7 +34,7 @@ def read_r(file: Path, table: str | None = None, encoding: str = "utf-8") -> Con
             variable_labels[name] = label[0]
         if kind := next(filter(vector.inherits, _CLOCKS), None):
             clocks[name] = _CLOCKS[kind]
-    return Contents(pd.DataFrame(columns, copy=False), labels, blanked, variable_labels, clocks)
+    return Contents(columns, labels, blanked, variable_labels, clocks)
 
 
 def _choose(found: RValue, table: str | None, file: Path) -> RValue:

@@ -111,7 +111,7 @@ def read(
         if kind in _FORMATS_OF_OPTION["encoding"]:
             remedy += Message(", or name its text encoding, such as ", Argument("encoding", "cp1252"))
         raise SurveyError(f"Cannot read {file} as {kind} data: {str(error).rstrip('.')}. ", remedy, ".") from error
-    if contents.frame.empty:
+    if not len(contents.index):
         raise SurveyError(f"{file} has no rows of data. Export it again.")
     return labelled_frame(contents, request)
 

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
-from .labels import TEXT
+from .grid import CELLS, Grid
 
 Lines = dict[int, list[str]]
 _BLOCK_BYTES, _LARGEST_BLOCK = 1 << 22, 2**31 - 1
@@ -30,11 +30,10 @@ def first_lines(content: bytes, sep: str, count: int) -> list[list[str]]:
     return [lines[line] for line in range(1, count + 1) if line in lines]
 
 
-def split(content: bytes, sep: str, header: int, width: int) -> tuple[pd.DataFrame, Lines]:
+def split(content: bytes, sep: str, header: int, width: int) -> tuple[Grid, Lines]:
     """The grid of the lines below the header that have `width` cells, and the cells of each other line."""
     table, uneven = _read(_unpadded(content, sep), sep, width, header)
-    grid = table.to_pandas(types_mapper=lambda _: TEXT).set_axis(range(width), axis=1)
-    return grid.set_axis(_even_lines(table, uneven, header)), _split_uneven(uneven, sep)
+    return Grid(table, _even_lines(table, uneven, header)), _split_uneven(uneven, sep)
 
 
 def line_of_open_quote(content: bytes, sep: str) -> int | None:
@@ -79,7 +78,9 @@ def _read(content: bytes, sep: str, width: int, skipped: int = 0) -> tuple[pa.Ta
                 ignore_empty_lines=False,
                 invalid_row_handler=None if is_even else set_aside,
             ),
-            csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
+            csv.ConvertOptions(
+                column_types=dict.fromkeys(names, CELLS), check_utf8=False, null_values=[""], strings_can_be_null=True
+            ),
         )
 
     try:
@@ -94,7 +95,7 @@ def _even_lines(table: pa.Table, uneven: list[csv.InvalidRow], skipped: int) -> 
 
 
 def _cells(table: pa.Table) -> list[list[str]]:
-    return [list(row) for row in zip(*table.to_pydict().values())]
+    return [[cell or "" for cell in row] for row in zip(*table.to_pydict().values())]
 
 
 def _split_uneven(rows: list[csv.InvalidRow], sep: str) -> Lines:

@@ -14,7 +14,7 @@ from .request import Request
 from .times import clock_of
 
 _LETTERS = f"{ascii_letters}_"  # Stata's missing values are .a to .z, and SAS's .A to .Z and ._
-_LETTER_CODES = pd.CategoricalDtype([f".{letter}" for letter in _LETTERS])
+_LETTER_CODES = pd.CategoricalDtype(pd.Index([f".{letter}" for letter in _LETTERS], object))
 
 
 def read_statistical(file: Path, program: str, request: Request, encoding: str | None = None) -> Contents:
@@ -22,10 +22,11 @@ def read_statistical(file: Path, program: str, request: Request, encoding: str |
     cells, meta = _parsed(file, encoding)
     kept = request.text_columns(list(cells))
     columns, labels, blanked, clocks = {}, {}, {}, {}
-    for name, values in cells.items():
-        kind = meta.readstat_variable_types[name]
+    index = pd.RangeIndex(max((len(cells[name]) for name in cells), default=0))  # Shared, so that none is aligned.
+    for name in list(cells):
+        values, kind = cells.pop(name), meta.readstat_variable_types[name]  # Each list is freed as it is done with.
         is_text, has_letters = kind == "string", name in meta.missing_user_values
-        column, codes = (text_series(values), None) if is_text else _numbers(values, kind, has_letters)
+        column, codes = (text_series(values), None) if is_text else _numbers(values, index, kind, has_letters)
         if ranges := meta.missing_ranges.get(name):
             column, codes = without_declared_codes(column, [(ends["lo"], ends["hi"]) for ends in ranges])
         named = meta.variable_value_labels.get(name, {})
@@ -41,7 +42,7 @@ def read_statistical(file: Path, program: str, request: Request, encoding: str |
         columns[name] = column
         if codes is not None:
             blanked[name] = codes
-    return Contents(pd.DataFrame(columns, copy=False), labels, blanked, meta.column_names_to_labels, clocks)
+    return Contents(columns, labels, blanked, meta.column_names_to_labels, clocks)
 
 
 def _parsed(file: Path, encoding: str | None) -> tuple[Any, Any]:
@@ -61,7 +62,9 @@ def _code(code: Any, is_text: bool) -> Code:
     return f".{code}" if isinstance(code, str) and not is_text else plain_code(code)
 
 
-def _numbers(values: list | pd.Series, kind: str, has_letters: bool) -> tuple[pd.Series, pd.Series | None]:
+def _numbers(
+    values: list | pd.Series, index: pd.Index, kind: str, has_letters: bool
+) -> tuple[pd.Series, pd.Series | None]:
     """A numeric column, and the lettered missing values that were made blank in it."""
     if has_letters:
         positions, distinct = pd.factorize(np.fromiter(values, object, len(values)))
@@ -70,7 +73,7 @@ def _numbers(values: list | pd.Series, kind: str, has_letters: bool) -> tuple[pd
         letters = np.array([_LETTERS.index(value) if isinstance(value, str) else -1 for value in distinct], np.int8)
         rows = np.flatnonzero((letters >= 0)[positions])
         codes = pd.Categorical.from_codes(letters[positions[rows]], dtype=_LETTER_CODES, validate=False)
-        return pd.Series(numbers, copy=False), pd.Series(codes, pd.Index(rows, copy=False), copy=False)
+        return pd.Series(numbers, index, copy=False), pd.Series(codes, pd.Index(rows, copy=False), copy=False)
     numbers = np.array(values, float)
     is_whole = kind.startswith("int") and not np.isnan(numbers).any()
-    return pd.Series(numbers.astype(np.int64) if is_whole else numbers, copy=False), None
+    return pd.Series(numbers.astype(np.int64) if is_whole else numbers, index, copy=False), None

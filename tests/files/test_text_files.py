@@ -67,6 +67,7 @@ def test_a_judgement_is_reported(saved, text, message):
         (CLEAN.encode("utf-16"), "utf-16", {"encoding": "utf-16"}),
         (CLEAN + "Source: us\n", r"line 5: 'Source: us'.*skip=\[5\]", {"skip": [5]}),
         (CLEAN.replace("age\n", "age\n,,kg,years\n"), r"line 2: 'kg', 'years'.*skip=\[2\]", {"skip": 2}),
+        (CLEAN.replace("age\n", "age\n,,kg,years\n,,\n"), r"line 2: 'kg', 'years'.*skip=\[2\]", {"skip": 2}),
         (CLEAN.replace("2,Île", "2,Île,de"), "line 3.* has 5 cells", None),
         (CLEAN.replace(",30", ',"30'), "line 2: a quotation mark", None),
         (CLEAN.partition("\n")[2], "line 1: .*look like data", None),
@@ -84,6 +85,21 @@ def test_a_doubtful_file_is_refused_with_a_fix_that_works(saved, content, messag
         si.read(saved(content))
     if fix:
         pd.testing.assert_frame_equal(si.read(saved(content), **fix), EXPECTED)
+
+
+def test_text_columns_are_typed_apart_from_one_another(saved):
+    columns = {
+        "pay": ["$5", "$6", "DK"],
+        "town": ["Île", "dk", "5"],
+        "share": [f"{number}\N{FULLWIDTH PERCENT SIGN}" for number in (5, 6, 7)],
+        "n": ["1 000", "", "2"],
+    }
+    options = {"missing_codes": lambda names: {"pay": ["DK"]} if "pay" in names else {}}
+    together = si.read(saved(pd.DataFrame(columns).to_csv(index=False)), **options)
+    for name, cells in columns.items():
+        alone = si.read(saved(pd.DataFrame({"id": [1, 2, 3], name: cells}).to_csv(index=False)), header=1, **options)
+        pd.testing.assert_series_equal(together[name], alone[name])
+    assert together["pay"].tolist()[:2] == [5, 6] and together["town"].tolist() == columns["town"]
 
 
 @pytest.mark.parametrize(("mark", "other"), [(",", "."), (".", ",")])
