@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from reading import WRITERS
-from timing import Result, peak, survey, timed, with_blanks
+from timing import Result, peak, reimputed, survey, timed, with_blanks
 
 import surveyimpute as si
 
@@ -114,7 +114,7 @@ def imputers():
     for imputer in IMPUTERS:
         yield grown(f"20,000 to 200,000 rows: `{imputer}`, once", partial(once, imputer), small, large)
     yield grown(
-        "20,000 to 200,000 rows: `PMM()`, re-imputed", lambda f: design(f).impute(si.PMM(), THREE, seed=1), small, large
+        "20,000 to 200,000 rows: `PMM()`, re-imputed", lambda f: reimputed(design(f), si.PMM(), THREE), small, large
     )
 
 

@@ -16,7 +16,7 @@ def design(frame):
 
 
 def imputed_logistic(frame):
-    """The imputation is not timed."""
+    """The imputation is not timed: its half-samples come with the first run, and the best run counts."""
     imputed = design(frame).impute(si.PMM(), list(frame.columns[frame.isna().any()]), seed=1).assign(obese="bmi >= 30")
     return lambda: imputed.glm("obese ~ age + sex + race + poverty + education", "binomial")
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from growth import IMPUTERS, THREE, blanked, design
 from joblib.externals.loky import ProcessPoolExecutor
-from timing import Result, peak, survey, timed, with_blanks
+from timing import Result, peak, reimputed, survey, timed, with_blanks
 
 import surveyimpute as si
 
@@ -25,7 +25,7 @@ def one_pass():
 def _reimpute_a_million():
     large = design(with_blanks(survey(1_000_000).drop(columns=["g50", "g5000"]), THREE))
     started = time.perf_counter()
-    imputed = large.impute(si.PMM(), THREE, seed=1)
+    imputed = reimputed(large, si.PMM(), THREE)
     seconds, later = time.perf_counter() - started, timed(lambda: imputed.mean("y"))[0]
     return seconds, later, int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024
 
@@ -56,7 +56,7 @@ def supplied():
 def defaults():
     usual = design(blanked(8000))
     for imputer in IMPUTERS:
-        yield Result(f"8,000 rows: `{imputer}`, re-imputed", timed(lambda i=imputer: usual.impute(i, THREE, seed=1))[0])
+        yield Result(f"8,000 rows: `{imputer}`, re-imputed", timed(lambda i=imputer: reimputed(usual, i, THREE))[0])
     imputed = usual.impute(si.PMM(), THREE, seed=1).assign(high="y > 55")
     later = {
         "means": lambda: imputed.mean(THREE),
@@ -75,7 +75,7 @@ def cores():
         return Result(f"Two cores: {name}", timed(lambda: job(2), 2)[0], "one core", timed(lambda: job(1), 2)[0], 1.7)
 
     for imputer, rows in ((si.PMM(), 8000), (si.PMM(), 100_000), (si.Forest(), 8000)):
-        impute = partial(design(blanked(rows)).impute, imputer, THREE, seed=1)
+        impute = partial(reimputed, design(blanked(rows)), imputer, THREE)
         yield on_two(f"`{imputer}` re-imputed, {rows:,} rows", lambda n, impute=impute: impute(n_jobs=n))
     study = partial(si.relative_efficiency, design(survey(8000)), THREE, ["x1", "x2"], ["pmm", "pca", "knn"])
     for n_jobs in (1, 2):

@@ -42,6 +42,13 @@ def timed(job, seconds=0.3):
     return min(times), answer
 
 
+def reimputed(design, imputer, columns, **options):
+    """With its half-samples, which `impute` leaves until something reads them, as the notes do."""
+    imputed = design.impute(imputer, columns, seed=1, **options)
+    _ = imputed.notes
+    return imputed
+
+
 def peak(job):
     """The most memory that the job holds at once, in bytes, beyond what was there before."""
     tracemalloc.start()

@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 from growth import grown
 from imputation import in_r
-from timing import Result, timed
+from timing import Result, reimputed, timed
 
 import surveyimpute as si
 from surveyimpute.imputation.engine import run
@@ -71,7 +71,7 @@ def growth():
     """Ten times the columns, the rows and the categories."""
 
     def impute(data):
-        return si.Design(data, *DESIGN).impute(si.PMM(), list(data.columns[data.isna().any()]), seed=1, **options)
+        return reimputed(si.Design(data, *DESIGN), si.PMM(), list(data.columns[data.isna().any()]), **options)
 
     warnings.simplefilter("ignore", si.SurveyWarning)
     options, usual = {"fill_codes": "all", "extrapolate": True}, questionnaire(33)

@@ -314,7 +314,7 @@ class ImputedDesign(Imputable):
         lines = [super().__repr__(), f"{completions}{seed}. Variance: {record.method.description}."]
         for name in record.cells:
             lines += _described(record, name, counts[name])
-        lines += [f"{name}: {value:.4g}" for name, value in record.measures.items()] + record.notes
+        lines += [f"{name}: {value:.4g}" for name, value in record.measures.items()] + self.notes
         return "\n".join(textwrap.fill(line, 100, subsequent_indent="    ") for line in lines)
 
 

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Floats
-from ..errors import warn
 from ..imputation.engine.fill import checked_seed, rows_in_scope
 from ..imputation.engine.plan import Plan, make_plan
 from ..imputation.engine.predictors import Setting
@@ -88,7 +87,7 @@ def imputed_by(
         bounds=request.bounds,
         derived={name: request.derived[name].text for name in plan.derivation_order},
         skip_rule_columns=plan.request.variables.inputs(column for rule in rules for column in rule.columns),
-        notes=imputing.notes(),
+        notes=imputing.notes,
         measures=_mean_measures([run.log.measures for run in runs]),
         trace=_stacked([run.trace for run in runs]),
         call={
@@ -100,8 +99,6 @@ def imputed_by(
         live_imputers=request.imputers,
         n_jobs=n_jobs,
     )
-    for note in record.notes:
-        warn(note)
     return replace(survey, variables=request.variables, imputation=record)
 
 

@@ -1,5 +1,6 @@
 """The record of an imputation, from which every later estimate is made."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -34,7 +35,7 @@ class Imputation:
     bounds: dict[Any, tuple[float, float]] = field(default_factory=dict)
     derived: dict[Any, str] = field(default_factory=dict)
     skip_rule_columns: list[Any] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    notes: Sequence[str] = ()  # reading them runs any re-imputations that are still to be made
     measures: dict[str, float] = field(default_factory=dict)
     trace: Floats = field(default_factory=lambda: np.empty((0, 0, 0, 2)))  # completions, rounds, columns, (mean, sd)
     shifts: dict[Any, float] = field(default_factory=dict)  # the amount added to each shifted column's fills

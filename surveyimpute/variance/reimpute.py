@@ -64,7 +64,7 @@ class Reimputation(VarianceMethod):
     """
 
     halves: Replicates | None = None
-    redone: list[list[Fills]] = field(default_factory=list)
+    redone: Sequence[list[Fills]] = field(default_factory=list)
     residuals: list[Fills] = field(default_factory=list)
     symmetric_intervals: bool = False  # for a design saved in version 1, which keeps the intervals that it gave
 
@@ -138,7 +138,8 @@ class Reimputation(VarianceMethod):
         """`statistics(r)` has each imputation of half-sample r."""
         assert self.halves is not None
         halves, reweighted = self.halves, estimation.reweighted(self.halves, self.redone)
-        if self.redone and reweighted[0] is not halves:
+        # Any imputations that have waited are made here, where they can have all the threads.
+        if len(self.redone) and reweighted[0] is not halves:
             _require_own_rows(halves, reweighted[0])
 
         def values(r: int) -> Floats:
