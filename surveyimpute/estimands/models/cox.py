@@ -80,8 +80,7 @@ class PartialLikelihood(Equations):
         """The score residuals (Lin and Wei, 1989)."""
         assert self.sets is not None
         risks, events, times = w * self.predicted(b, data)[0], self.sets.events, self.sets.time_of_event
-        at_events, expected = _efron(*self._efron_arguments(risks, data, w))
-        sums = _AtEvents(*at_events)
+        sums, expected = _efron(*self._efron_arguments(risks, data, w))
         found = risks * self.sets.accumulated(sums.expected) - expected * data.x[1:]
         own = w[events] * (data.x[1:].take(events, axis=1) - sums.means.take(times, axis=1))
         found[:, events] += own - risks[events] * sums.spared.take(times, axis=1)
@@ -95,8 +94,8 @@ class PartialLikelihood(Equations):
 
 
 @summing_kernel
-def _efron(x: Floats, events: Floats, w: Floats, risks: Floats, bounds: Ints) -> tuple[Floats, Floats]:
-    """The parts of `_AtEvents`, and each row's expected events, weighted.
+def _efron(x: Floats, events: Floats, w: Floats, risks: Floats, bounds: Ints) -> tuple[_AtEvents, Floats]:
+    """The sums at the event times, and each row's expected events, weighted.
 
     The rows from `bounds[t]` up to `bounds[t + 1]` are last at risk at event time t.
     """
@@ -133,7 +132,7 @@ def _efron(x: Floats, events: Floats, w: Floats, risks: Floats, bounds: Ints) ->
         hazard += hazards[0, t]
         for i in range(np.uintp(bounds[t]), np.uintp(bounds[t + 1])):
             expected[i] = risks[i] * (hazard - events[i] * hazards[1, t])
-    return sums, expected
+    return _AtEvents(sums[0], sums[1], sums[2], sums[3], sums[4]), expected
 
 
 @kernel
@@ -145,10 +144,11 @@ def _efron_in_each(x: Floats, events: Floats, w: Floats, risks: Floats, bounds: 
         sums, own = _efron(x, events, w[fit], risks[fit], bounds)
         for i in range(len(own)):
             expected[fit, i], residuals[i] = own[i], w[fit, i] * events[i] - own[i]
+        np.dot(x, residuals, score[fit])
+        whole, spared = np.dot(sums.expected, sums.at_risk.T), np.dot(sums.spared, sums.ending.T)
         for j in range(terms):
-            score[fit, j] = np.dot(x[j], residuals)
             for k in range(terms):
-                between[fit, j, k] = np.dot(sums[2, j], sums[0, k]) - np.dot(sums[3, j], sums[1, k])
+                between[fit, j, k] = whole[j, k] - spared[j, k]
     return score, between, expected
 
 

@@ -124,7 +124,7 @@ class GeneralisedLinear(Equations):
             constant = np.linalg.lstsq(data.x.T, np.ones(len(data.y)))[0]
         return np.multiply.outer(np.where(np.isfinite(predictor), predictor, 0), constant)
 
-    def _working(self, b: Floats, data: Observations, w: Floats) -> tuple[Floats, Floats]:
+    def _residuals_and_weights(self, b: Floats, data: Observations, w: Floats) -> tuple[Floats, Floats]:
         """Each row's weighted working residual, and its weight in the information."""
         eta = linear_predictor(data, b)
         mean = self.link.mean(eta)
@@ -139,11 +139,11 @@ class GeneralisedLinear(Equations):
         return np.where(w == 0, 0, residuals), np.where(w == 0, 0, weights)
 
     def derivatives(self, b: Floats, data: Observations, w: Floats) -> tuple[Floats, Floats]:
-        residuals, weights = self._working(b, data, w)
+        residuals, weights = self._residuals_and_weights(b, data, w)
         return data.totals(residuals), data.products(weights)
 
     def contributions(self, b: Floats, data: Observations, w: Floats) -> Floats:
-        return data.x * self._working(b, data, w)[0]
+        return data.x * self._residuals_and_weights(b, data, w)[0]
 
     def predicted(self, b: Floats, data: Predictors) -> Floats:
         return self.link.mean(linear_predictor(data, b))[None]

@@ -106,11 +106,11 @@ class Coefficients(Statistic):
         return most if can_share and most >= max(self.width, 8) else 1
 
     def fits_under(self, weights: Sequence[Floats]) -> list[Fits]:
-        """For each of several sets of weights, at most `at_once`. Too few for their terms gain nothing by sharing."""
-        if len(weights) == 1 or 2 * len(weights) < self.width:
-            return [self.fits(own) for own in weights]
+        """For each of several sets of weights, at most `at_once`."""
+        if len(weights) == 1:
+            return [self.fits(weights[0])]
         table, parts = np.array(weights), zip(self.parts, self._near)
-        by_group = [solve(self.equations, part.data, part.of(table), _VALUE_TOLERANCE, b) for part, b in parts]
+        by_group = [solve(self.equations, part.data, part.weights_in(table), _VALUE_TOLERANCE, b) for part, b in parts]
         joined = Fits.joined(by_group)
         return [joined.take(slice(r, None, len(weights))) for r in range(len(weights))]
 

@@ -24,8 +24,8 @@ class Part(NamedTuple):
     data: Observations
     back: Floats
 
-    def of(self, table: Floats) -> Floats:
-        """The group's columns of a table of weights. Indexing with an array would store them column by column."""
+    def weights_in(self, table: Floats) -> Floats:
+        """The group's part of each set of weights. Indexing with an array would store them column by column."""
         return table[:, self.rows] if isinstance(self.rows, slice) else table.take(self.rows, axis=1)
 
 

@@ -35,24 +35,24 @@ class MultinomialLogit(LevelEquations):
     def changes(self, step: Floats, data: Observations) -> Floats:
         return super().changes(step.reshape(-1, len(data.x)), data).max(axis=0)
 
-    def _working(self, b: Floats, data: Observations, w: Floats) -> tuple[Floats, Floats]:
+    def _probabilities_and_residuals(self, b: Floats, data: Observations, w: Floats) -> tuple[Floats, Floats]:
         """The probabilities and the weighted residuals of the levels after the first."""
         p = self.predicted(b, data)
         return p[1:], residuals(p, frozen(data.y), frozen(w))[1:]
 
     def derivatives(self, b: Floats, data: Observations, w: Floats) -> tuple[Floats, Floats]:
         """The information's block for levels k and l is sum(w p_k (1[k = l] - p_l) x x')."""
-        p, weighted = self._working(b, data, w)
+        p, weighted_residuals = self._probabilities_and_residuals(b, data, w)
         information = np.empty((len(p), len(data.x), len(p), len(data.x)))
-        for k, share in enumerate(w * p):
-            covariances = -share * p[k:]
-            covariances[0] += share
+        for k, weighted in enumerate(w * p):
+            covariances = -weighted * p[k:]
+            covariances[0] += weighted
             blocks = data.products(covariances)
             information[k:, :, k], information[k, :, k:] = blocks, blocks.swapaxes(0, 1)
-        return data.totals(weighted).ravel(), information.reshape(len(b), len(b))
+        return data.totals(weighted_residuals).ravel(), information.reshape(len(b), len(b))
 
     def contributions(self, b: Floats, data: Observations, w: Floats) -> Floats:
-        return (self._working(b, data, w)[1][:, None] * data.x).reshape(len(b), len(w))
+        return (self._probabilities_and_residuals(b, data, w)[1][:, None] * data.x).reshape(len(b), len(w))
 
     def predicted(self, b: Floats, data: Predictors) -> Floats:
         later = b.reshape(len(self.present) - 1, -1)

@@ -61,7 +61,11 @@ class CumulativeLink(LevelEquations):
         density = link.slope(eta, share) * ((edges > 0) & (edges < len(self.present)))
         return share, density, density * _DENSITY_SLOPES[self.link_name](eta, share)
 
-    def _working(self, b: Floats, data: Observations, w: Floats) -> tuple[Ints, Floats, Floats]:
+    def _thresholds_at(self, edges: Ints) -> Floats:
+        """Thresholds by edges: 1 where the edge is that threshold."""
+        return np.eye(len(self.present) + 1)[1:-1].take(edges, axis=1)
+
+    def _at_own_edges(self, b: Floats, data: Observations, w: Floats) -> tuple[Ints, Floats, Floats]:
         """Each row's lower and upper edge, and there its density and the density's slope over its probability."""
         edges = np.array([self._edges[:-1].take(data.y), self._edges[1:].take(data.y)])
         shares, densities, bends = self._at_edges(b, data, edges)
@@ -70,12 +74,11 @@ class CumulativeLink(LevelEquations):
         return edges, densities * scale, bends * scale
 
     def derivatives(self, b: Floats, data: Observations, w: Floats) -> tuple[Floats, Floats]:
-        (below, above), (low, high), (low_bend, high_bend) = self._working(b, data, w)
+        (below, above), (low, high), (low_bend, high_bend) = self._at_own_edges(b, data, w)
         x, size = data.x[1:], len(self.present) + 1
         # Minus the second derivatives of the log probability, in the predictor at each of a row's two edges.
         at_low, at_high, across = w * (low**2 + low_bend), w * (high**2 - high_bend), -w * low * high
-        marks = np.eye(size)[1:-1]
-        is_below, is_above = marks.take(below, axis=1), marks.take(above, axis=1)
+        is_below, is_above = self._thresholds_at(below), self._thresholds_at(above)
         score = np.append(x @ (w * (low - high)), is_above @ (w * high) - is_below @ (w * low))
         mixed = -(is_below * (at_low + across) + is_above * (at_high + across)) @ x.T
         pairs = np.bincount(below * size + above, across, size**2).reshape(size, size)[1:-1, 1:-1]
@@ -84,9 +87,8 @@ class CumulativeLink(LevelEquations):
         return score, np.block([[slopes, mixed.T], [mixed, thresholds]])
 
     def contributions(self, b: Floats, data: Observations, w: Floats) -> Floats:
-        (below, above), (low, high), _ = self._working(b, data, w)
-        marks = np.eye(len(self.present) + 1)[1:-1]
-        thresholds = marks.take(above, axis=1) * high - marks.take(below, axis=1) * low
+        (below, above), (low, high), _ = self._at_own_edges(b, data, w)
+        thresholds = self._thresholds_at(above) * high - self._thresholds_at(below) * low
         return np.vstack([data.x[1:] * (low - high), thresholds]) * w
 
     def predicted(self, b: Floats, data: Predictors) -> Floats:
@@ -95,7 +97,7 @@ class CumulativeLink(LevelEquations):
     def prediction_slopes(self, b: Floats, data: Predictors, summed: Summed) -> Floats:
         densities = self._at_edges(b, data, self._edges[:, None])[1]
         sums = np.array([summed(data, density) for density in densities])  # the first term is the constant 1
-        marks = np.eye(len(self.present) + 1)[self._edges, 1:-1, None]
+        marks = self._thresholds_at(self._edges).T[:, :, None]
         return np.diff(np.concatenate([-sums[:, 1:], marks * sums[:, :1]], axis=1), axis=0)
 
 
