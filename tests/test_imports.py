@@ -31,6 +31,16 @@ main("estimate nhanes2 --mean highbp --by race".split())
     assert printed(program).endswith("\nset()\n")
 
 
+def test_garbage_is_collected_again_while_a_command_works():
+    program = """
+import gc
+from surveyimpute.cli import estimate, main
+estimate.show = lambda *_: print(gc.isenabled())
+main("estimate nhanes2 --mean highbp".split())
+"""
+    assert printed(program) == "True\n"
+
+
 def test_simple_kernels_give_the_same_bits_before_numba_starts():
     program = """
 import sys

@@ -31,7 +31,8 @@ class _Command(TyperCommand):
                 formatter.write_dl(records)
 
 
-def build_app() -> typer.Typer:
+def build_app(asked: str | None = None) -> typer.Typer:
+    """With every command, or with the one asked for, since each has dozens of options to set up."""
     app = typer.Typer(
         no_args_is_help=True,
         add_completion=False,
@@ -41,7 +42,7 @@ def build_app() -> typer.Typer:
     )
     app.callback()(_program)
     commands: list[Any] = [estimate, impute, export, *COMMANDS, datasets]
-    for command in commands:
+    for command in [command for command in commands if command.__name__ == asked] or commands:
         app.command(cls=_Command, short_help=command.__doc__.splitlines()[0])(_with_groups(command))
     return app
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import zipfile
 from dataclasses import dataclass, field
 from functools import partial
@@ -40,8 +41,10 @@ class Input:
 
 def load(options: DataOptions) -> Input:
     """Read DATA. Rows are numbered from 1, since messages cite them."""
+    from ..api.design import load as load_design
     from ..arrays import expect_little_work
 
+    _start_collecting()
     expect_little_work()
     files, first = [Path(text).expanduser() for text in options.data], options.data[0]
     names = [record.name for record in datasets.catalogue()]
@@ -52,12 +55,17 @@ def load(options: DataOptions) -> Input:
         record = datasets.describe(first.lower())
         return Input(record.name, _numbered(datasets.load(record.name)), record=record)
     if len(files) == 1 and _is_saved(files[0]):
-        from ..api.design import load as load_design
-
         _refuse_file_options(options, "a saved design")
         design = load_design(files[0])
         return Input(files[0].name, design.data, files, saved=design)
     return Input(" + ".join(file.name for file in files), _numbered(_read_files(files, options)), files)
+
+
+def _start_collecting() -> None:
+    """Collect garbage from here on. What the imports made goes to the oldest generation, which is seldom walked."""
+    gc.freeze()
+    gc.unfreeze()
+    gc.enable()
 
 
 def _numbered(data: pd.DataFrame) -> pd.DataFrame:

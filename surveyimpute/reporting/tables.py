@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from tabulate import tabulate
 
 from ..errors import Message, Phrase
 
@@ -84,6 +83,8 @@ def text_table(
     frame: pd.DataFrame, title: str = "", notes: Sequence[str] = (), wording: Callable[[str], str] = str
 ) -> str:
     """The table under its title and above its notes, each of which is put in the reader's `wording`."""
+    from tabulate import tabulate
+
     cells = Cells.of(frame.head(_MOST_ROWS))
     # The header goes in as a row, because tabulate would widen each column by two for it.
     table = tabulate([cells.header, *cells.rows], tablefmt="plain", colalign=cells.sides, disable_numparse=True)
