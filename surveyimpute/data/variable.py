@@ -38,7 +38,8 @@ class Variable:
         if pd.api.types.is_bool_dtype(dtype) or kind == "boolean":
             return cls(series.name, series.astype("boolean").to_numpy(np.int8, na_value=-1), TRUTH)
         if pd.api.types.is_numeric_dtype(dtype) or kind in _NUMBERS:
-            numbers = series.to_numpy(float, na_value=np.nan)
+            is_plain = isinstance(dtype, np.dtype) and kind is None
+            numbers = series.values.astype(float, copy=False) if is_plain else series.to_numpy(float, na_value=np.nan)
             rounded = dtype.kind != "f" and kind != "floating" and past_whole_floats(numbers)
             return cls(series.name, numbers, exact=series.values if rounded else None)
         return cls(series.name, *factorize(series))

@@ -29,7 +29,7 @@ def as_frame(data: Any) -> pd.DataFrame:
         raise SurveyError(f"Several columns are named {listing(map(repr, repeated))}. Rename or drop the repeats.")
     if len(data) == 0:
         raise SurveyError("The data have no rows. Check the file, or the filter that made this table.")
-    sparse = [name for name, dtype in data.dtypes.items() if isinstance(dtype, pd.SparseDtype)]
+    sparse = [data.columns[i] for i, dtype in enumerate(data.dtypes.values) if isinstance(dtype, pd.SparseDtype)]
     data = snapshot(data)
     for name in sparse:
         data[name] = data[name].sparse.to_dense()
@@ -113,7 +113,9 @@ class Variables:
     @cached_property
     def _bare(self) -> pd.DataFrame:
         """Without the labels of all the file's columns, which pandas would copy whenever one column is taken."""
-        return pd.DataFrame(self.frame, copy=False) if self.source is None else self.source._bare
+        if self.source is not None:
+            return self.source._bare
+        return pd.DataFrame(self.frame, copy=False) if self.frame.attrs else self.frame
 
     def label(self, name: Any, code: Any) -> Any:
         """The label that came with the file for this code of a column, or else the code."""

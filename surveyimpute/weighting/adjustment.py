@@ -1,11 +1,12 @@
 """What the package's own weighting steps share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from ..arrays import Bools, Floats
+from ..data.variable import Variable
 from ..data.variables import Variables
 from ..design.replicates import Replicates
 from ..design.steps import WeightingStep
@@ -41,8 +42,7 @@ def in_some(count: int, replicates: Replicates, what: str) -> list[str]:
     return [f"In {count} of the {len(replicates)} replicates ({replicates.name}) {what}"] if count else []
 
 
-def require_values(variables: Variables, names: Sequence[Any], rows: Bools, role: str, remedy: str) -> None:
-    for name in names:
-        variable = variables[name]
+def require_values(variables: Variables, columns: Iterable[Variable], rows: Bools, role: str, remedy: str) -> None:
+    for variable in columns:
         if not variable.clean and (blank := variable.blank & rows).any():
-            raise SurveyError(f"The {role} {name!r} is blank in {variables.some_rows(blank)}. {remedy}")
+            raise SurveyError(f"The {role} {variable.name!r} is blank in {variables.some_rows(blank)}. {remedy}")

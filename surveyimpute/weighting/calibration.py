@@ -147,7 +147,8 @@ def calibration(
 def _households(variables: Variables, sample: Sample, within: list[Any]) -> Averaging:
     if not within or variables.filled_inputs(within):
         raise SurveyError(Argument("within"), " must name a column that identifies households and was not imputed.")
-    require_values(variables, within, sample.in_use, "household column", "Give every row its household.")
+    columns = map(variables.categories, within)
+    require_values(variables, columns, sample.in_use, "household column", "Give every row its household.")
     classes = Classes.by(variables, within)
     households = Patterns.classes(classes.of_row, classes.count)
     return Averaging(sample.weights, households, sample.in_use.astype(float), within)

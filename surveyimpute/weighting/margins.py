@@ -105,7 +105,8 @@ def checked_margins(variables: Variables, rows: Bools, totals: Any, shares: bool
         )
     crossed = {name: _columns(variables, name) for name in totals}
     columns = list(dict.fromkeys(column for own in crossed.values() for column in own))
-    require_values(variables, columns, rows, "calibration column", "Impute it first, or calibrate without it.")
+    remedy = "Impute it first, or calibrate without it."
+    require_values(variables, map(variables.categories, columns), rows, "calibration column", remedy)
     classes = Classes.by(variables, columns)
     sampled = np.ones(classes.count, bool) if rows.all() else np.bincount(classes.of_row, rows, classes.count) > 0
     parts = [_margin(classes, sampled, name, crossed[name], total) for name, total in totals.items()]

@@ -130,7 +130,7 @@ def _by_classes(
     _require_some(kept, purpose)
     names = as_names(columns)
     remedy = "It must be known for the rows that lose their weight too. Give the blanks a value, or use other columns."
-    require_values(variables, names, pool, f"{purpose.group} column", remedy)
+    require_values(variables, map(variables.categories, names), pool, f"{purpose.group} column", remedy)
     classes = Classes.by(variables, names)
     x = Patterns.classes(classes.of_row, classes.count)
     step = kind(weights, pool, kept, x, purpose, names, deciding, classes=classes)
@@ -156,7 +156,7 @@ def _by_model(
 ) -> ByModel:
     _require_some(kept, purpose)
     remedy = "It must be known for nonrespondents too. Give the blanks a value, or leave it out of the model."
-    require_values(variables, terms.columns, pool, "response model's column", remedy)
+    require_values(variables, [variables[name] for name in terms.columns], pool, "response model's column", remedy)
     step = ByModel(weights, pool, kept, terms.patterns(len(variables)), purpose, terms.columns, deciding)
     if step.stranded.any():
         raise SurveyError(
