@@ -50,12 +50,12 @@ class Grouped:
 
     @classmethod
     def of(cls, data: Observations, rows: Ints, groups: Groups, equations: Equations) -> "Grouped":
-        order, ends = equations.order(data), np.array([len(rows)])
+        order, sizes = equations.order(data), np.array([len(rows)])
         if groups.count != 1:
-            order, ends = np.arange(len(rows)) if order is None else order, np.cumsum(groups.sizes(rows))
+            order, sizes = np.arange(len(rows)) if order is None else order, groups.sizes(rows)
             keys = groups.of_row[rows[order]].astype(np.min_scalar_type(groups.count))  # short keys sort by radix
             order = order[np.argsort(keys, kind="stable")]
-        data, sizes = data if order is None else data.take(order), np.diff(ends, prepend=0)
+        data, ends = data if order is None else data.take(order), sizes.cumsum()
         centres = np.zeros((len(sizes), len(data.x)))
         if len(rows) and data.has_intercept:
             if groups.count == 1:
