@@ -99,7 +99,7 @@ def typed_column(found: Spellings, decimal: str, missing_codes: list, file: Path
         numbers[is_word] = negatives
         return per_row(numbers), codes
     if not is_word.any() and not is_long_identifier(values[~is_blank]):
-        is_whole = np.isfinite(numbers).all() and not values.str.contains(f"[{decimal}eE]").any()
+        is_whole = (np.floor(numbers) == numbers).all() and not values.str.contains(f"[{decimal}eE]").any()
         return per_row(numbers.astype(np.int64) if is_whole else numbers), codes
     if found.is_boolean[~is_blank].all():
         return per_row(values.str.lower().eq("true").astype("boolean").mask(is_blank).array), codes

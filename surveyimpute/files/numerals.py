@@ -99,19 +99,20 @@ def find_decimal(grid: Grid, names: list[str], plain: dict[str, np.ndarray], sep
 
     `plain` has the columns that are plain numbers with a decimal point.
     """
+    marked = {name for name in names if name not in plain and any(holds(grid.columns[name], mark) for mark in ",.")}
+    if not marked and sep != ";":
+        return "."
     examples: dict[str, str] = {}
     is_sampled = np.zeros(len(grid.lines), bool)  # Arrow picks by a mask sooner than by positions.
     is_sampled[:: max(1, len(grid.lines) // _SAMPLE_ROWS)] = True
     for name in names:
-        if name in plain and ("." in examples or plain[name].dtype.kind == "i"):
-            continue
-        has_comma = name not in plain and holds(grid.columns[name], ",")
-        if not has_comma and not holds(grid.columns[name], "."):
+        may_show_point = name in plain and "." not in examples and plain[name].dtype.kind == "f"
+        if name not in marked and not (may_show_point and holds(grid.columns[name], ".")):
             continue
         whole_column = grid.text(name)
         column = whole_column[is_sampled]
         if not column.str.contains("[.,]").any():
-            if not has_comma:
+            if not holds(grid.columns[name], ","):
                 continue
             # The sample can miss the few commas of a sparse column.
             column = whole_column[whole_column.str.contains(",", regex=False)].iloc[:_SAMPLE_ROWS]

@@ -20,9 +20,10 @@ _LETTER_CODES = pd.CategoricalDtype(pd.Index([f".{letter}" for letter in _LETTER
 def read_statistical(file: Path, program: str, request: Request, encoding: str | None = None) -> Contents:
     require_whole(file, encoding)
     cells, meta = _parsed(file, encoding)
+    cells = dict(cells.items())
     kept = request.text_columns(list(cells))
     columns, labels, blanked, clocks = {}, {}, {}, {}
-    index = pd.RangeIndex(max((len(cells[name]) for name in cells), default=0))  # Shared, so that none is aligned.
+    index = pd.RangeIndex(max(map(len, cells.values()), default=0))  # Shared, so that none is aligned.
     for name in list(cells):
         values, kind = cells.pop(name), meta.readstat_variable_types[name]  # Each list is freed as it is done with.
         is_text, has_letters = kind == "string", name in meta.missing_user_values

@@ -87,6 +87,10 @@ def test_a_doubtful_file_is_refused_with_a_fix_that_works(saved, content, messag
         pd.testing.assert_frame_equal(si.read(saved(content), **fix), EXPECTED)
 
 
+def test_a_fullwidth_point_keeps_its_fraction(saved):
+    assert si.read(saved("id,hours\n1,2\n2,1\N{FULLWIDTH FULL STOP}5\n")).hours.tolist() == [2, 1.5]
+
+
 def test_text_columns_are_typed_apart_from_one_another(saved):
     columns = {
         "pay": ["$5", "$6", "DK"],
