@@ -1,5 +1,7 @@
 """Auto, and the balanced matching that it shares with PMM's default."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ from scipy.special import expit
 import surveyimpute as si
 from surveyimpute.imputation.base import Column, ColumnTask, Log
 from surveyimpute.imputation.kernels.balance import balanced_donors, balanced_in_leaves
+from surveyimpute.imputation.methods.balanced import tune_balanced
 from surveyimpute.imputation.methods.stacking import best_shares
 
 ROWS = 6000
@@ -123,10 +126,37 @@ def test_donors_balance_a_recipient_at_the_edge_of_the_crowd():
     other = np.r_[np.tile([-1.0, 1.0], 100), np.full(20_000, 0.0)]
     donors, recipients, weights = np.arange(200), np.arange(200, len(key)), np.ones(len(key))
     assert key[np.argsort(np.abs(key[:200] - 4))[:10]].mean() < 3.85
-    chosen = balanced_donors(
-        key, np.array([other, key]), donors, recipients, weights, weights, np.random.default_rng(0)
-    )
-    assert key[chosen].mean() == pytest.approx(4, abs=0.02)
+    arrays, rng = (key, np.array([other, key]), donors, recipients, weights, weights), np.random.default_rng(0)
+    exact, weakened, plain = (key[balanced_donors(*arrays, ridge, rng)].mean() for ridge in (0.0, 2.0, 1e9))
+    assert exact == pytest.approx(4, abs=0.02)
+    assert plain + 0.02 < weakened < exact - 0.02
+
+
+def heavy_tailed_task(rows, rng):
+    """A lognormal amount that depends weakly on a skewed x, and is mostly blank where x is high."""
+    x = rng.exponential(size=rows)
+    y = np.exp(0.3 * x + 1.3 * rng.normal(size=rows))
+    blank = rng.random(rows) < expit(x - 1.5)
+    roles = {"donors": np.flatnonzero(~blank), "recipients": np.flatnonzero(blank)}
+    design = {"weights": np.ones(rows), "strata": np.zeros(rows, np.intp), "n_strata": 1, "draw_parameters": False}
+    return ColumnTask(x=x[None], predictors=(Column("x"),), y=y, target=Column("y"), log=Log(), **roles, **design)
+
+
+def test_the_ridge_steadies_fills_where_the_slope_is_barely_known():
+    rng, means = np.random.default_rng(0), []
+    for _ in range(300):
+        task = heavy_tailed_task(400, rng)
+        tuned = tune_balanced(task, curved=False)
+        means.append([np.log(task.y[one.draw(task, rng)].mean()) for one in (tuned, replace(tuned, ridge=0.0))])
+    with_ridge, without = np.var(means, axis=0)
+    assert with_ridge < 0.8 * without
+
+
+def test_the_ridge_vanishes_in_a_large_sample():
+    rng = np.random.default_rng(0)
+    small, large = (tune_balanced(heavy_tailed_task(rows, rng), curved=False).ridge for rows in (400, 200_000))
+    assert small > 1
+    assert large < 0.1
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -135,7 +165,8 @@ def test_a_donor_comes_from_the_nearest_window_however_the_keys_tie(seed):
     count = int(rng.integers(1, 400))
     key = rng.integers(rng.integers(1, 300), size=count + 300) ** 2.0
     donors, recipients, weights = np.arange(count), np.arange(count, len(key)), rng.uniform(1, 5, len(key))
-    chosen = balanced_donors(key, np.array([rng.normal(size=len(key)), key]), donors, recipients, weights, weights, rng)
+    coordinates = np.array([rng.normal(size=len(key)), key])
+    chosen = balanced_donors(key, coordinates, donors, recipients, weights, weights, 0.0, rng)
     distances = np.sort(np.abs(key[recipients, None] - key[donors]))
     assert (chosen < count).all()
     assert (np.abs(key[chosen] - key[recipients]) <= distances[:, min(round(6 * count ** (1 / 3)), count) - 1]).all()
@@ -147,5 +178,5 @@ def test_a_leaf_is_balanced_whatever_its_size(donors):
     place = np.r_[np.arange(donors) % 2, np.full(10_000, 0.8)]
     rows, leaves = np.arange(len(place), dtype=np.uint32), np.array([[0, donors, len(place), 0]])
     wanted = rows >= donors
-    chosen = balanced_in_leaves(rows, leaves, place[None], 1.0 - wanted, wanted, np.random.default_rng(0))
+    chosen = balanced_in_leaves(rows, leaves, place[None], 1.0 - wanted, wanted, 0.0, np.random.default_rng(0))
     assert place[chosen[wanted]].mean() == pytest.approx(0.8, abs=4 * 0.4 / 100)

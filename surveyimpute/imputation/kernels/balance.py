@@ -4,9 +4,10 @@ Nearest donors lie towards the crowd, so plain matching pulls fills in from the 
 coordinate. Here the chances of the nearby donors are tilted until that pull is gone. They are then the weights of a
 local linear regression, kept from being negative so that one observed value can be drawn.
 
-For each coordinate z in turn, a donor's chance is multiplied by max(0, 1 - m (z - z0 - m) / v). Here z0 is the
-recipient's, and m and v are the mean and variance of z - z0 under the chances so far. The last coordinate matters most,
-and its step is repeated while a gap remains.
+For each coordinate z in turn, a donor's chance is multiplied by max(0, 1 - m (z - z0 - m) / (v + r (v + m^2))). Here z0
+is the recipient's, and m and v are the mean and variance of z - z0 under the chances so far. The `ridge` r leaves part
+of the gap, and so spares the few outermost donors. The last coordinate matters most, and its step is repeated while a
+gap remains.
 """
 
 import numpy as np
@@ -29,6 +30,7 @@ def balanced_donors(
     recipients: Ints,
     weights: Floats,
     chances: Floats,
+    ridge: float,
     rng: np.random.Generator,
 ) -> Ints:
     """The row of a donor for each recipient, from a window of those nearest on `key`.
@@ -37,12 +39,19 @@ def balanced_donors(
     equal key count as one, and share its draws by their `weights`.
     """
     window = min(round(_WINDOW * len(donors) ** (1 / 3)), _WIDEST, len(donors))
-    return _draw(key, coordinates, donors, recipients, weights, chances, window, rng.random((len(recipients), 2)))
+    uniforms = rng.random((len(recipients), 2))
+    return _draw(key, coordinates, donors, recipients, weights, chances, ridge, window, uniforms)
 
 
 @kernel
 def balanced_in_leaves(
-    rows: Ints, leaves: Ints, coordinates: Floats, weights: Floats, wanted: Bools, rng: np.random.Generator
+    rows: Ints,
+    leaves: Ints,
+    coordinates: Floats,
+    weights: Floats,
+    wanted: Bools,
+    ridge: float,
+    rng: np.random.Generator,
 ) -> Ints:
     """For each `wanted` row, the row of a donor from its leaf. `rows` and `leaves` are as `trees.grow` gives them."""
     chosen, donors = np.zeros(len(weights), np.intp), np.empty(len(weights), np.intp)
@@ -63,7 +72,7 @@ def balanced_in_leaves(
                 tilted[k] = weights[donors[k]]
                 for j in range(len(coordinates)):
                     gaps[j, k] = coordinates[j, donors[k]] - coordinates[j, row]
-            chosen[row] = donors[_balanced_pick(tilted[:size], gaps, rng.random())]
+            chosen[row] = donors[_balanced_pick(tilted[:size], gaps, ridge, rng.random())]
     return chosen
 
 
@@ -75,6 +84,7 @@ def _draw(
     recipients: Ints,
     weights: Floats,
     chances: Floats,
+    ridge: float,
     window: int,
     uniforms: Floats,
 ) -> Ints:
@@ -95,7 +105,7 @@ def _draw(
                 for k in range(len(near)):
                     gap[k] = near[k] - own
             _fade(tilted[: high - low], gaps, masses[low:high])
-            point = low + _balanced_pick(tilted[: high - low], gaps, uniforms[i, 0])
+            point = low + _balanced_pick(tilted[: high - low], gaps, ridge, uniforms[i, 0])
         first, last = starts[point], starts[point + 1]
         place = cumulative[first] + uniforms[i, 1] * (cumulative[last] - cumulative[first])
         chosen[i] = rows[first + np.searchsorted(cumulative[first + 1 : last], place)]
@@ -151,12 +161,12 @@ def _fade(chances: Floats, gaps: Floats, masses: Floats) -> None:
 
 
 @kernel
-def _balanced_pick(chances: Floats, gaps: Floats, uniform: float) -> int:
+def _balanced_pick(chances: Floats, gaps: Floats, ridge: float, uniform: float) -> int:
     """Tilt the chances, and draw a position by them."""
     for j in range(len(gaps) - 1):
-        _tilt(chances, gaps[j])
+        _tilt(chances, gaps[j], ridge)
     for _ in range(_LAST_STEPS):
-        if _tilt(chances, gaps[-1]) < _BALANCED:
+        if _tilt(chances, gaps[-1], ridge) < _BALANCED:
             break
     left = uniform * chances.sum()
     for k in range(len(chances)):
@@ -167,7 +177,7 @@ def _balanced_pick(chances: Floats, gaps: Floats, uniform: float) -> int:
 
 
 @kernel
-def _tilt(chances: Floats, gap: Floats) -> float:
+def _tilt(chances: Floats, gap: Floats, ridge: float) -> float:
     """Remove the mean gap, as far as no chance turns negative. The result is its square over the variance, before."""
     total, first, second = 0.0, 0.0, 0.0
     for k in range(len(chances)):
@@ -175,7 +185,7 @@ def _tilt(chances: Floats, gap: Floats) -> float:
         total, first, second = total + chances[k], first + moment, second + moment * gap[k]
     mean, square = first / total, second / total
     # The small terms keep rounding from tilting donors who are all equally far away.
-    slope = mean / (square - mean**2 + 1e-6 * square + 1e-18)
+    slope = mean / (square - mean**2 + (ridge + 1e-6) * square + 1e-18)
     for k in range(len(chances)):
         chances[k] *= max(1 - slope * (gap[k] - mean), 0.0)
     return slope * mean

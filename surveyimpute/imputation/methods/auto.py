@@ -113,7 +113,8 @@ class _Trees:
         growth = Growth(True, (len(sample.sizes) + 1) // 2, _LEAF, 2 * _LEAF, 0.0)
         rows, leaves, _ = grow(sample, growth, wanted, np.True_, rng)
         coordinates = widened.x[len(task.x) + 1 :]
-        return balanced_in_leaves(rows, leaves, coordinates, sample.weights, wanted, rng)[task.recipients]
+        donors = balanced_in_leaves(rows, leaves, coordinates, sample.weights, wanted, self.matching.ridge, rng)
+        return donors[task.recipients]
 
 
 def _for_trees(task: ColumnTask, matching: BalancedMatching) -> ColumnTask:

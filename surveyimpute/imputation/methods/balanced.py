@@ -17,6 +17,7 @@ _EVIDENCE = 0.1  # the p-value below which the predictors tell who responds
 # The spread of a coordinate that only supports the predictions of the target, each of which has a spread of 1.
 _MINOR = 0.4
 _TUNING_ROWS = 20_000
+_RIDGE_TIMES_T_SQUARED, _LARGEST_RIDGE = 40.0, 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +59,7 @@ class BalancedMatching:
 
     The coordinates are the linear predictions of each row of `scoring`, times `scales`. Before them comes that of being
     blank, `nonresponse`, if the predictors tell it. Windows of donors follow the sum of the predictions times `along`.
+    `ridge` weakens the balancing.
     """
 
     scoring: NumberScores | CategoryScores
@@ -66,6 +68,7 @@ class BalancedMatching:
     along: Floats
     nonresponse: LinearFit | None
     nonresponse_scale: float
+    ridge: float = 0.0
 
     def fit(self, task: ColumnTask) -> LinearFit:
         return task.fitted_once(self.model, lambda: fit_linear(task, self.model, self.scores(task)))
@@ -95,7 +98,8 @@ class BalancedMatching:
         """The row of a donor for each recipient."""
         resampled = replace(task, weights=bootstrap_weights(task.weights, rng)) if task.draw_parameters else task
         key, coordinates = self.coordinates(task, self.fit(resampled))
-        return balanced_donors(key, coordinates, task.donors, task.recipients, task.weights, resampled.weights, rng)
+        donors, recipients = task.donors, task.recipients
+        return balanced_donors(key, coordinates, donors, recipients, task.weights, resampled.weights, self.ridge, rng)
 
 
 def is_irregular(shape: Shape) -> bool:
@@ -114,11 +118,27 @@ def tune_balanced(task: ColumnTask, curved: bool) -> BalancedMatching:
     scoring = NumberScores.of(y)
     scores = scoring(y)
     model = tune_linear(task, curved, scores)
-    spreads = fit_linear(task, model, scores).predict(task, task.donors).std(axis=1)
+    predictions = fit_linear(task, model, scores).predict(task, task.donors)
+    spreads = predictions.std(axis=1)
     # The number and its normal scores order the donors. A flag only supports them.
     along = np.array([0.0, 1.0, 1.0])[-len(scores) :]
     scales = np.where(along > 0, 1.0, _MINOR) / np.where(spreads > 1e-9, spreads, np.inf)
-    return BalancedMatching(scoring, model, scales, along, *_nonresponse(task))
+    ridge = _ridge((along * scales) @ predictions, scores[-1], task.weights.take(task.donors))
+    return BalancedMatching(scoring, model, scales, along, *_nonresponse(task), ridge)
+
+
+def _ridge(key: Floats, y: Floats, weights: Floats) -> float:
+    """A constant over t^2, where t is the slope of y on the key over its robust standard error.
+
+    Balancing extrapolates along that slope, at the cost of leaning on a few donors. Under heavy tails the slope is
+    barely known, and the variance outweighs the bias that is removed. The ridge vanishes as the sample grows.
+    """
+    key, y = key - np.average(key, weights=weights), y - np.average(y, weights=weights)
+    product = (weights * key) @ y
+    if not product:
+        return 0.0
+    residuals = y - key * product / ((weights * key) @ key)
+    return min(_RIDGE_TIMES_T_SQUARED * float(((weights * key * residuals / product) ** 2).sum()), _LARGEST_RIDGE)
 
 
 def _nonresponse(task: ColumnTask) -> tuple[LinearFit | None, float]:
