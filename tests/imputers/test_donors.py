@@ -7,7 +7,7 @@ from samples import clustered, design_of, figure
 from scipy import stats
 
 import surveyimpute as si
-from surveyimpute.imputation.kernels.donors import nearest_donors
+from surveyimpute.imputation.kernels.donors import DonorPool
 
 DRAWS = 20_000
 
@@ -29,8 +29,8 @@ def assert_drawn_with(chosen, sizes):
     ],
 )
 def test_the_nearest_donors_are_drawn_by_weight(index, weights, count, sizes):
-    arrays = np.array(index, float), np.array(weights, float), np.zeros(DRAWS)
-    assert_drawn_with(nearest_donors(*arrays, count, np.random.default_rng(0)), sizes)
+    pool = DonorPool(np.array(index, float), np.array(weights, float))
+    assert_drawn_with(pool.draw(np.zeros(DRAWS), count, np.random.default_rng(0)), sizes)
 
 
 @pytest.mark.parametrize("together", [False, True])

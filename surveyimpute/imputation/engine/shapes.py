@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtri
 
-from ...arrays import Floats, Ints
+from ...arrays import Floats, Ints, frozen
+from ..kernels.lookup import interpolated, positions
 
 _SHAPE_ROWS = 20_000
 _WILD_GAP = 3.0  # times the range of all the values on the near side of the gap
@@ -63,7 +64,8 @@ class Shape:
 
     def scores(self, values: Floats) -> Floats:
         """Normal scores: the standard normal quantile at each value's mid-rank."""
-        return np.interp(values, *self._knots[:2])
+        knots, scores, _ = self._knots
+        return interpolated(frozen(values).ravel(), knots, scores).reshape(np.shape(values))
 
     @cached_property
     def is_skewed(self) -> bool:
@@ -95,7 +97,7 @@ class Shape:
 
     def codes(self, values: Floats) -> Ints:
         """The position of each value, or of the next one up, among the distinct ones."""
-        return np.searchsorted(self.values[:-1], values)
+        return positions(frozen(values), self.values)
 
     @property
     def is_plain(self) -> bool:

@@ -6,17 +6,23 @@ from ...arrays import Floats, Ints, kernel
 from ...sorting import sort_into
 
 
-def nearest_donors(donor_index: Floats, weights: Floats, index: Floats, count: int, rng: np.random.Generator) -> Ints:
-    """For each value of `index`, the position of one of the `count` nearest donors.
+class DonorPool:
+    """Donors in the order of an index."""
 
-    Donors who tie for the last places share those places equally, so ties are broken afresh for every recipient.
-    """
-    return _match(donor_index, weights, index, count, rng.random(len(index)))
+    def __init__(self, index: Floats, weights: Floats) -> None:
+        self._ranking = _rank(index, weights)
+
+    def draw(self, index: Floats, count: int, rng: np.random.Generator) -> Ints:
+        """For each value of `index`, the position of one of the `count` nearest donors.
+
+        Donors who tie for the last places share those places equally, so ties are broken afresh for every recipient.
+        """
+        return _match(*self._ranking, index, count, rng.random(len(index)))
 
 
 def class_donors(donor_classes: Ints, weights: Floats, classes: Ints, rng: np.random.Generator) -> Ints:
     """For each of `classes`, the position of a donor of that class. Every class asked for must have one."""
-    return nearest_donors(donor_classes.astype(float), weights, classes.astype(float), 1, rng)
+    return DonorPool(donor_classes.astype(float), weights).draw(classes.astype(float), 1, rng)
 
 
 def draw_categories(probabilities: Floats, rng: np.random.Generator) -> Floats:
@@ -26,15 +32,15 @@ def draw_categories(probabilities: Floats, rng: np.random.Generator) -> Floats:
 
 
 @kernel
-def _match(donor_index: Floats, weights: Floats, index: Floats, count: int, uniforms: Floats) -> Ints:
-    values, order = np.empty(len(weights) + 2), np.empty(len(weights), np.intp)
-    wanted, recipients = np.empty(len(index)), np.empty(len(index), np.intp)
-    sort_into(values[1:-1], order, donor_index)
-    sort_into(wanted, recipients, index)
-    chosen, starts = np.empty(len(index), np.intp), np.empty(len(order) + 1, np.intp)
-    cumulative = np.empty(len(order) + 1)
-    # Sorted donors fall into runs of equal index. Run r has the value values[r + 1] and begins at starts[r].
-    # An infinite value at each end spares the loops below a test that the processor could not predict.
+def _rank(index: Floats, weights: Floats) -> tuple[Ints, Floats, Floats, Ints]:
+    """The donors' order and their cumulative weights; and the runs of equal index that they fall into.
+
+    Run r has the value values[r + 1] and begins at starts[r]. An infinite value at each end spares `_match` a test that
+    the processor could not predict.
+    """
+    values, order = np.empty(len(index) + 2), np.empty(len(index), np.intp)
+    sort_into(values[1:-1], order, index)
+    cumulative, starts = np.empty(len(order) + 1), np.empty(len(order) + 1, np.intp)
     runs, values[0], cumulative[0] = 0, -np.inf, 0.0
     for i in range(len(order)):
         cumulative[i + 1] = cumulative[i] + weights[np.uintp(order[i])]
@@ -42,6 +48,16 @@ def _match(donor_index: Floats, weights: Floats, index: Floats, count: int, unif
             values[runs + 1], starts[runs] = values[i + 1], i
             runs += 1
     starts[runs], values[runs + 1] = len(order), np.inf
+    return order, cumulative, values[: runs + 2], starts[: runs + 1]
+
+
+@kernel
+def _match(
+    order: Ints, cumulative: Floats, values: Floats, starts: Ints, index: Floats, count: int, uniforms: Floats
+) -> Ints:
+    wanted, recipients = np.empty(len(index)), np.empty(len(index), np.intp)
+    sort_into(wanted, recipients, index)
+    chosen, runs = np.empty(len(index), np.intp), len(starts) - 1
     tolerance = 1e-9 * (values[runs] - values[1]) / runs
     above = 0
     for place in range(len(wanted)):

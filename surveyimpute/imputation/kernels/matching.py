@@ -7,7 +7,7 @@ import numpy as np
 from ...arrays import Bools, Floats
 from ..tasks import Regression
 from .bootstrap import bootstrap_weights
-from .donors import draw_categories, nearest_donors
+from .donors import DonorPool, draw_categories
 from .linear import LinearFit, LinearModel, fit_linear, tune_linear
 from .multinomial import Multinomial, fit_multinomial, tune_multinomial
 
@@ -22,37 +22,38 @@ def draw_by_posterior(task: Regression, donors: int, rng: np.random.Generator) -
     """A value for each recipient. A number's coefficients, if they are to be drawn, come from their posterior."""
     if task.target.levels:
         return _draw_category(task, rng)
-    fit = task.fitted_once(task.settings, lambda: fit_linear(task, task.settings))
-    donor_index = fit.predict(task, task.donors)[0]
+    fit, pool = task.fitted_once(task.settings, lambda: _fit_and_pool(task))
     if task.draw_parameters:
-        fit = _posterior_draw(task, fit, donor_index, rng)
-    return _matched(task, donor_index, fit, donors, rng)
+        fit = _posterior_draw(task, fit, rng)
+    return _matched(task, pool, fit, donors, rng)
 
 
 def draw_by_bootstrap(task: Regression, donors: int, rng: np.random.Generator, y: Floats | None = None) -> Floats:
     """The same, with a number's model refitted to a bootstrap sample. `y` stands in for the target in the fit."""
     if task.target.levels:
         return _draw_category(task, rng)
-    fit = fit_linear(task, task.settings, y)
-    donor_index = fit.predict(task, task.donors)[0]
+    fit, pool = _fit_and_pool(task, y)
     if task.draw_parameters:
         fit = fit_linear(_resampled(task, rng), task.settings, y)
-    return _matched(task, donor_index, fit, donors, rng)
+    return _matched(task, pool, fit, donors, rng)
 
 
 def _resampled(task: Regression, rng: np.random.Generator) -> Regression:
     return replace(task, weights=bootstrap_weights(task.weights, rng)) if task.draw_parameters else task
 
 
-def _matched(task: Regression, donor_index: Floats, fit: LinearFit, donors: int, rng: np.random.Generator) -> Floats:
-    index = fit.predict(task, task.recipients)[0]
-    chosen = nearest_donors(donor_index, task.weights.take(task.donors), index, donors, rng)
-    return task.y[task.donors[chosen]]
+def _fit_and_pool(task: Regression, y: Floats | None = None) -> tuple[LinearFit, DonorPool]:
+    fit = fit_linear(task, task.settings, y)
+    return fit, DonorPool(fit.predict(task, task.donors)[0], task.weights.take(task.donors))
 
 
-def _posterior_draw(task: Regression, fit: LinearFit, fitted: Floats, rng: np.random.Generator) -> LinearFit:
+def _matched(task: Regression, pool: DonorPool, fit: LinearFit, donors: int, rng: np.random.Generator) -> Floats:
+    return task.y[task.donors[pool.draw(fit.predict(task, task.recipients)[0], donors, rng)]]
+
+
+def _posterior_draw(task: Regression, fit: LinearFit, rng: np.random.Generator) -> LinearFit:
     """Coefficients from N(b, s^2 (X'WX)^-1), with s^2 drawn from its scaled inverse chi-square (Rubin, 1987)."""
-    width = len(fit.information)
+    width, fitted = len(fit.information), fit.predict(task, task.donors)[0]
     squares = task.weights.take(task.donors) @ (task.y.take(task.donors) - fitted) ** 2
     spread = np.sqrt(squares / rng.chisquare(max(len(task.donors) - width, 1)))
     # Where the data say little about a term, the ridge alone would leave its coefficient almost free.
