@@ -70,11 +70,7 @@ def interval_plot(frame: pd.DataFrame, labels: Sequence[Any], title: str, notes:
     y = np.arange(len(frame))
     axis.hlines(y, frame["ci_low"], frame["ci_high"], BLUE, linewidth=2, label="interval")
     if "se_naive" in frame and (frame["se_naive"] < frame["se"]).any():
-        low, high = (
-            frame["estimate"] + (frame[end] - frame["estimate"]) * frame["se_naive"] / frame["se"]
-            for end in ("ci_low", "ci_high")
-        )
-        axis.hlines(y + 0.2, low, high, ORANGE, linewidth=2, label="naive interval")
+        axis.hlines(y + 0.2, frame["naive_low"], frame["naive_high"], ORANGE, linewidth=2, label="naive interval")
         figure.legend(loc="outside lower center", ncols=2, frameon=False)
     axis.plot(frame["estimate"], y, "o", color=BLUE)
     axis.set_yticks(y, [plain(" / ".join(map(str, row))) for row in frame[shown].itertuples(index=False)])

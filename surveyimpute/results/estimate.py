@@ -300,6 +300,8 @@ class Estimate(Figures):
         frame, labels = self.display_frame(), list(self._parameters.labels)
         if self._parameters.curve is not None:
             return survival_plot(frame, labels[:-2], self.title, self._parameters.curve == "whole")
+        naive = self._as_observed()._columns
+        frame = frame.assign(naive_low=naive["ci_low"], naive_high=naive["ci_high"])
         if self._parameters.null_value and self._parameters.terms:
             frame = frame.loc[self._parameters.null]  # an intercept or a threshold is no ratio between groups
         figure = interval_plot(frame, labels, self.title, self.notes)

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -69,6 +70,14 @@ class Figures(Tabular):
     def _as_plain(self) -> Self:
         """The figures on which combinations rest, where these show some columns otherwise."""
         return self
+
+    def _as_observed(self) -> Self:
+        """The figures that a survey package would report, if the filled values had been observed."""
+        naive = copy(self)
+        naive._inference, naive._skewness = replace(self._inference, added=None, limits=None), None
+        naive._interval = "wald" if self._interval == "skew" else self._interval
+        naive._logs = None if self._logs is None else self._logs._as_observed()
+        return naive
 
     @cached_property
     def _whole(self) -> Inference:
