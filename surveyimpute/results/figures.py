@@ -105,7 +105,8 @@ class Figures(Tabular):
             if inference.limits is not None:
                 low, high = np.where(inference.unknown, np.nan, inference.limits)
             elif self._skewness is not None:
-                low, high = self._skewness.limits(estimate, se, t_value(df, self._confidence))
+                skewness = self._skewness.after_imputation(inference.imputation_share)
+                low, high = skewness.limits(estimate, se, t_value(df, self._confidence), self._parameters.have_p_values)
             elif self._interval == "log":
                 low, high = log_interval(estimate, margin)
             elif self._interval != "wald":

@@ -30,10 +30,20 @@ class Skewness(NamedTuple):
     coefficient: Floats
     leverage: Floats
 
-    def limits(self, estimate: Floats, se: Floats, t: Floats) -> tuple[Floats, Floats]:
-        widening = self.coefficient * (2 * t**2 + 1) / 3
-        se = se * self.leverage
-        return estimate - se * (t - np.minimum(widening, 0)), estimate + se * (t + np.maximum(widening, 0))
+    def after_imputation(self, imputation_share: Floats) -> "Skewness":
+        """A completion counts its fills as rows. The estimate rests on 1 - share as many, and so is more skewed."""
+        coefficient = self.coefficient / np.sqrt(1 - np.nan_to_num(imputation_share))
+        return Skewness(np.nan_to_num(coefficient).clip(-1, 1), self.leverage)
+
+    def limits(self, estimate: Floats, se: Floats, t: Floats, are_slopes: bool) -> tuple[Floats, Floats]:
+        """A slope's skewness takes its sign from where the largest residual happens to lie, so that sign is in doubt.
+
+        Its short side is therefore widened too, by the square of the skewness.
+        """
+        long, short = np.abs(self.coefficient), self.coefficient**2 if are_slopes else 0
+        below, above = np.where(self.coefficient < 0, long, short), np.where(self.coefficient < 0, short, long)
+        se, factor = se * self.leverage, (2 * t**2 + 1) / 3
+        return estimate - se * (t + below * factor), estimate + se * (t + above * factor)
 
 
 def skewness_of(sample: Sample, statistic: Statistic) -> Skewness:

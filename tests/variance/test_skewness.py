@@ -35,10 +35,24 @@ def test_a_slope_with_leverage_is_widened_as_by_hc3():
     x = np.append(rng.normal(size=99), 12)
     data = pd.DataFrame({"x": x, "y": np.append(x[:-1] + rng.normal(size=99), 30)})
     row = si.Design(data).glm("y ~ x", interval="skew").to_frame().iloc[1]
-    short_side = min(row.estimate - row.ci_low, row.ci_high - row.estimate)
-    hc3 = OLS(data.y, add_constant(x)).fit(cov_type="HC3").bse.iloc[1]
-    assert short_side / stats.t.ppf(0.975, row.df) == pytest.approx(hc3, rel=0.03)
-    assert hc3 > 1.5 * row.se
+    fit, t = OLS(data.y, add_constant(x)).fit(cov_type="HC3"), stats.t.ppf(0.975, row.df)
+    skewness = stats.skew(fit.get_influence().dfbeta[:, 1], bias=False) / np.sqrt(100) - np.sqrt(6) / 100
+    sides = fit.bse.iloc[1] * (t + np.array([skewness**2, skewness]) * (2 * t**2 + 1) / 3)
+    assert [row.estimate - row.ci_low, row.ci_high - row.estimate] == pytest.approx(sides, rel=0.03)
+    assert fit.bse.iloc[1] > 1.5 * row.se
+
+
+@pytest.mark.filterwarnings("ignore:.*is blank in 75%")
+def test_filled_rows_do_not_hide_the_skewness():
+    """With nothing to predict it, a mean after imputation is as skewed as that of the respondents alone."""
+    y = np.random.default_rng(0).gamma(0.1, size=3000)
+    design = si.Design(pd.DataFrame({"y": np.where(np.arange(3000) % 4, np.nan, y)}))
+    means = (
+        si.Design(pd.DataFrame({"y": y[::4]})).mean("y", interval="skew"),
+        design.impute(si.PMM(), "y", seed=1).mean("y"),
+    )
+    alone, imputed = ((row.ci_high - row.estimate) / (row.estimate - row.ci_low) - 1 for row in map(figure, means))
+    assert imputed == pytest.approx(alone, rel=0.25)
 
 
 def test_a_level_that_one_psu_carries_is_covered_better_than_by_the_t_interval():
