@@ -22,6 +22,7 @@ from ..design.stages import Centred, Stage
 _MOST_DELETED = 8  # PSUs that are deleted in turn, where the estimate must be computed anew for each
 _WORTH_DELETING = 0.02  # of some parameter's squared scores
 _FEW_PSUS, _DF_PER_PSU = 6, 8  # a variance rests on few PSUs if it is worth fewer than these, and than df / 8
+_MOST_FOR_SHORT_SIDE = 0.25  # more adds width, and hardly any coverage
 
 
 class Skewness(NamedTuple):
@@ -40,7 +41,8 @@ class Skewness(NamedTuple):
 
         Its short side is therefore widened too, by the square of the skewness.
         """
-        long, short = np.abs(self.coefficient), self.coefficient**2 if are_slopes else 0
+        long = np.abs(self.coefficient)
+        short = np.minimum(long**2, _MOST_FOR_SHORT_SIDE) if are_slopes else 0
         below, above = np.where(self.coefficient < 0, long, short), np.where(self.coefficient < 0, short, long)
         se, factor = se * self.leverage, (2 * t**2 + 1) / 3
         return estimate - se * (t + below * factor), estimate + se * (t + above * factor)

@@ -37,7 +37,7 @@ def test_a_slope_with_leverage_is_widened_as_by_hc3():
     row = si.Design(data).glm("y ~ x", interval="skew").to_frame().iloc[1]
     fit, t = OLS(data.y, add_constant(x)).fit(cov_type="HC3"), stats.t.ppf(0.975, row.df)
     skewness = stats.skew(fit.get_influence().dfbeta[:, 1], bias=False) / np.sqrt(100) - np.sqrt(6) / 100
-    sides = fit.bse.iloc[1] * (t + np.array([skewness**2, skewness]) * (2 * t**2 + 1) / 3)
+    sides = fit.bse.iloc[1] * (t + np.array([min(skewness**2, 0.25), skewness]) * (2 * t**2 + 1) / 3)
     assert [row.estimate - row.ci_low, row.ci_high - row.estimate] == pytest.approx(sides, rel=0.03)
     assert fit.bse.iloc[1] > 1.5 * row.se
 
