@@ -125,4 +125,4 @@ def files():
             paths = {size: Path(folder, f"{size}.{suffix}") for size in (rows // 10, rows)}
             for size, path in paths.items():
                 write(survey(size), path)
-            yield grown(f"{rows // 10:,} to {rows:,} rows: reading .{suffix}", si.read, *paths.values(), traced=False)
+            yield grown(f"{rows // 10:,} to {rows:,} rows: reading {suffix}", si.read, *paths.values(), traced=False)
