@@ -3,8 +3,8 @@
 A sample that misses a population's long tail has both a low estimate and a low standard error, so the t interval
 falls short on that side. With g the skewness of the estimate, Edgeworth's expansion moves both limits by
 g (2 t^2 + 1) / 6 standard errors (Hall, 1992). A sample shows less skewness than its population has, so here the long
-side moves twice as far, and the short side stays. The standard error is also raised to what deleting each PSU shows,
-because a fit is drawn towards the PSUs that have leverage (Bell and McCaffrey, 2002).
+side moves twice as far. The short side stays, except for a slope. The standard error is also raised to what deleting
+each PSU shows, because a fit is drawn towards the PSUs that have leverage (Bell and McCaffrey, 2002).
 """
 
 from dataclasses import dataclass, replace

@@ -178,7 +178,10 @@ def _balanced_pick(chances: Floats, gaps: Floats, ridge: float, uniform: float) 
 
 @kernel
 def _tilt(chances: Floats, gap: Floats, ridge: float) -> float:
-    """Remove the mean gap, as far as no chance turns negative. The result is its square over the variance, before."""
+    """Remove the mean gap, as far as the ridge allows and no chance turns negative.
+
+    The result is the squared gap before that, over the variance with the ridge added.
+    """
     total, first, second = 0.0, 0.0, 0.0
     for k in range(len(chances)):
         moment = chances[k] * gap[k]
